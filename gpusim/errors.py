@@ -1,0 +1,17 @@
+"""The errors that gpusim reports to its users."""
+
+
+class GpusimError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class InputError(GpusimError, ValueError):
+    """A config, trace, launch file or argument is wrong. The command line exits with 2."""
+
+
+class SimulationError(GpusimError, RuntimeError):
+    """A run could not finish: a deadlock, say. The command line exits with 1."""
+
+
+class GpusimWarning(UserWarning):
+    """The run goes on, but its result needs a caveat."""

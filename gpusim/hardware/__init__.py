@@ -1,0 +1,1 @@
+"""The chip: one file per component, wired together in `chip.py`. Internal."""

@@ -1,0 +1,1 @@
+"""SASS as data: opcodes, register spans and control bits. Internal."""

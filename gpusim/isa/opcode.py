@@ -1,0 +1,77 @@
+"""What the timing model needs to know about an opcode."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Unit(Enum):
+    """Where an instruction executes. The first eight are the keys of a config's `pipes`."""
+
+    INT = "int"  # The ALU: also logic, moves, selects, comparisons and float min/max.
+    IMAD = "imad"
+    FP32 = "fp32"
+    FP16 = "fp16"
+    FP64 = "fp64"
+    SFU = "sfu"  # The XU: MUFU, POPC, FLO, BREV and most conversions.
+    UNIFORM = "uniform"
+    BRANCH = "branch"
+    TENSOR = "tensor"
+    MIO = "mio"  # Memory, shuffles, special registers and barriers.
+    NONE = "none"  # Takes an issue slot and nothing else.
+
+
+class Action(Enum):
+    """What an instruction does, beyond occupying its unit."""
+
+    COMPUTE = "compute"
+    LOAD = "load"
+    STORE = "store"
+    ATOMIC = "atomic"  # Returns the old value.
+    REDUCTION = "reduction"  # An atomic that returns nothing.
+    ASYNC_COPY = "async_copy"  # LDGSTS
+    ASYNC_COMMIT = "async_commit"  # LDGDEPBAR
+    DEPBAR = "depbar"
+    FENCE = "fence"
+    INVALIDATE = "invalidate"  # CCTL.IVALL
+    SHUFFLE = "shuffle"  # Crosses lanes through the shared-memory crossbar: SHFL, MATCH, MOVM.
+    SPECIAL = "special"  # S2R and the like: variable latency, no address.
+    TEXTURE = "texture"
+    BARRIER = "barrier"
+    BARRIER_ARRIVE = "barrier_arrive"
+    JUMP = "jump"  # May change the PC: BRA, CALL, RET, BSYNC, WARPSYNC and so on.
+    EXIT = "exit"
+    SLEEP = "sleep"
+
+
+class Space(Enum):
+    GLOBAL = "global"
+    SHARED = "shared"
+    LOCAL = "local"
+    CONSTANT = "constant"
+    GENERIC = "generic"  # Only on opcodes: each access resolves to one of the others.
+
+
+@dataclass(frozen=True)
+class Mma:
+    """The matrix work of one warp instruction."""
+
+    shape: str  # "m16n8k16"
+    inputs: str  # f16, bf16, tf32, f64, s8, s4, b1 or fp8; unsigned types count as signed
+    accumulator: str  # f16, f32, f64 or s32
+    fma: int  # Multiply-adds, zeros of a sparse operand included. An HMMA.884 step has its share.
+    sparse: bool = False
+
+
+@dataclass(frozen=True)
+class Opcode:
+    name: str  # With its modifiers: "LDG.E.128"
+    unit: Unit
+    action: Action = Action.COMPUTE
+    space: Space | None = None  # Set if the instruction has a memory operand.
+    width: int = 0  # Bytes at each lane's address: 16 for a row of LDSM.
+    matrices: int = 0  # The 8x8 matrices of LDSM or STSM; only the first 8 lanes per matrix give rows.
+    passes: int = 1  # Issue intervals for which it holds its pipe: 2 for IMAD.WIDE.
+    flops: int = 0  # Floating-point operations per thread, outside the tensor core.
+    device_scope: bool = False  # A load that skips the L1, or a fence that reaches the L2.
+    mma: Mma | None = None
+    known: bool = True  # False for an opcode that is missing from the table.

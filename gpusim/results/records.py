@@ -1,0 +1,81 @@
+"""The plain records that a run hands to `Result`."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class CounterInfo(NamedTuple):
+    unit: str
+    meaning: str
+
+
+@dataclass
+class InstructionRecord:
+    pc: int
+    text: str
+    file: str
+    line: int
+    warp_instructions: int
+    thread_instructions: int
+    stalls: dict[str, int]  # Warp-cycles spent waiting to issue this instruction. Zeros are left out.
+    producers: dict[int, int]  # Of those, the dependence waits, by the producer's row in `instructions`.
+
+
+@dataclass
+class Samples:
+    """The kernel over time. Each list has one value for each interval."""
+
+    end_cycles: list[int] = field(default_factory=list)  # From the first block's dispatch.
+    counters: dict[str, list[int]] = field(default_factory=dict)  # Increase during the interval.
+    warps: dict[str, list[float]] = field(default_factory=dict)  # Warps in each state, chip-wide.
+
+
+class BlockSpan(NamedTuple):
+    block: int
+    sm: int
+    start: int  # Cycles from the first block's dispatch.
+    end: int
+
+
+class WarpSpan(NamedTuple):
+    sm: int
+    slot: int  # The hardware warp slot; its sub-core is slot mod the number of sub-cores.
+    block: int
+    start: int
+    end: int
+    state: str
+    pc: int
+
+
+@dataclass
+class KernelRecord:
+    number: int  # Position among the workload's kernels, from 1.
+    name: str
+    label: str
+    stream: int
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    registers: int
+    shared_bytes: int
+    dependences: str  # "control_bits" or "scoreboard"
+    start_cycle: int  # When its launch began, from the start of the run. Kernels may overlap.
+    cycles: int  # Includes launch_cycles.
+    launch_cycles: int
+    time_us: float
+    warp_instructions: int
+    thread_instructions: int
+    warp_cycles: int
+    blocks_per_sm: int
+    occupancy_limiter: str
+    theoretical_occupancy: float  # Shares of the SM's warp slots, 0 to 1.
+    achieved_occupancy: float
+    stalls: dict[str, int]  # Every state, summing to warp_cycles.
+    counters: dict[str, int]
+    utilisation: dict[str, float]  # Each pipe and memory level against its peak, launch left out, 0 to 1.
+    instructions: list[InstructionRecord]
+    samples: Samples
+    notes: list[str] = field(default_factory=list)
+    block_spans: list[BlockSpan] = field(default_factory=list)  # Only if a timeline was asked for.
+    warp_spans: list[WarpSpan] = field(default_factory=list)
+    simulated_fraction: float = 1.0  # Below 1 the figures are estimates.
+    estimated_error: float = 0.0  # Relative, of cycles against a detailed run.

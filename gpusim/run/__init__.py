@@ -1,0 +1,1 @@
+"""Runs a workload on a configuration. Internal but for `gpusim.simulate`."""

@@ -1,0 +1,1 @@
+"""Kernels as the chip sees them, and the files that hold them. Internal."""

@@ -1,0 +1,62 @@
+"""What the warps of one thread block executed.
+
+Steps, lane patterns and whole step lists are immutable and shared wherever they repeat.
+"""
+
+from array import array
+from typing import Final, NamedTuple
+
+from gpusim.trace.lanes import Lanes
+
+FULL_MASK: Final = 0xFFFFFFFF
+
+
+class Step:
+    """One executed warp instruction."""
+
+    def __init__(
+        self, index: int, mask: int, accesses: bool = False, barrier: int = 0, barrier_threads: int = 0
+    ) -> None:
+        self.index = index  # Into the kernel's instructions.
+        self.mask = mask  # Lanes that are active and whose guard is true.
+        self.threads = mask.bit_count()
+        self.accesses = accesses  # Whether it takes the warp's next base and lane pattern.
+        self.barrier = barrier
+        self.barrier_threads = barrier_threads  # 0 for the whole block.
+
+    def __reduce__(self) -> tuple[type["Step"], tuple[int, int, bool, int, int]]:
+        return Step, (self.index, self.mask, self.accesses, self.barrier, self.barrier_threads)
+
+
+class Sync(NamedTuple):
+    """How a global access takes part in a wait between blocks.
+
+    A flag is the address of a polled word. The chip counts the signals that have reached each flag.
+    """
+
+    signals: tuple[int, ...] = ()  # Flags that this access writes, once for each write.
+    waits: tuple[tuple[int, int], ...] = ()  # It is served once each (flag, count) has been reached.
+
+
+class WarpTrace:
+    """A warp's instruction stream. The k-th access is at `bases[k]` plus the offsets of `lanes[k]`."""
+
+    def __init__(
+        self,
+        steps: list[Step],
+        bases: "array[int]",
+        lanes: list[Lanes],
+        syncs: dict[int, Sync] | None = None,
+    ) -> None:
+        self.steps = steps
+        self.bases = bases  # Type code "q". Shared, local and constant addresses are offsets in their space.
+        self.lanes = lanes
+        self.syncs = syncs  # By k.
+
+    def __reduce__(self) -> tuple[type["WarpTrace"], tuple[object, ...]]:
+        return WarpTrace, (self.steps, self.bases, self.lanes, self.syncs)
+
+
+class Block(NamedTuple):
+    number: int  # Position in the grid, x fastest.
+    warps: list[WarpTrace]  # All of them, in order; one that recorded nothing has no steps.

@@ -1,0 +1,74 @@
+"""A kernel launch, and a workload as a list of them."""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gpusim.isa.instruction import Instruction
+from gpusim.trace.block import Block
+
+Dim3 = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class KernelHeader:
+    name: str
+    grid: Dim3
+    block: Dim3
+    registers: int  # Per thread.
+    shared_bytes: int  # Per block, static plus dynamic, without the driver's reserve.
+    binary_version: int  # 70 for sm_70; 0 if unknown.
+    stream: int = 0
+    label: str = ""  # The layer of a network, say.
+
+    @property
+    def block_count(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def warps_per_block(self) -> int:
+        return -(-math.prod(self.block) // 32)
+
+
+class Kernel(ABC):
+    """Static instructions plus a lazy, re-readable, picklable source of thread blocks."""
+
+    def __init__(self, header: KernelHeader, origin: str) -> None:
+        self.header = header
+        self.origin = origin  # The file to name in messages.
+        self.instructions: list[Instruction] = []  # Only grows; holds all that the blocks so far use.
+        self.notes: list[str] = []  # Caveats found while reading, each once. They reach the result.
+
+    @abstractmethod
+    def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
+        """Yield all blocks, or those with the given ascending numbers, in launch order."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest of everything that decides the header and the blocks."""
+
+
+@dataclass(frozen=True)
+class HostCopy:
+    """A copy from the host to device memory."""
+
+    address: int
+    size: int
+
+
+@dataclass
+class Trace:
+    """Launches and copies in host order, ready for the chip."""
+
+    name: str
+    commands: list[Kernel | HostCopy] = field(default_factory=list)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [command for command in self.commands if isinstance(command, Kernel)]
+
+    def fingerprint(self) -> str:
+        parts = [each.fingerprint() if isinstance(each, Kernel) else repr(each) for each in self.commands]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()

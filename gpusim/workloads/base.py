@@ -1,0 +1,24 @@
+"""What every kind of workload offers."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from gpusim.trace.kernel import Trace
+
+if TYPE_CHECKING:
+    from gpusim.config import Config
+
+
+class Workload(ABC):
+    """Something to simulate. It is picklable, and may build different kernels for different GPUs."""
+
+    name: str
+
+    @property
+    def binary_version(self) -> int:
+        """The architecture that its code is fixed to (80 for sm_80), or 0 if it follows the config."""
+        return 0
+
+    @abstractmethod
+    def trace(self, config: "Config") -> Trace:
+        """The launches to simulate on this GPU. Their blocks are read or emulated on demand."""

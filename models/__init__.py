@@ -1,0 +1,1 @@
+"""Workload models: CUDA kernels, and networks as YAML."""

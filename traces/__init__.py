@@ -1,0 +1,1 @@
+"""Small example traces and launch files."""

@@ -1,0 +1,95 @@
+# What the presets share. It is not a whole GPU.
+#
+# Sources, here and in the presets:
+#   [spec]   NVIDIA's whitepapers and the CUDA occupancy headers
+#   [Huerta] Huerta et al., "Dissecting and Modeling the Architecture of Modern GPU Cores", MICRO 2025
+#   [Jia]    Jia et al., arXiv:1903.07486 (V100 and T4)
+#   [Sun]    Sun et al., arXiv:2206.02874 (tensor cores)
+#   [Luo]    Luo et al., arXiv:2402.13499 (A100, RTX 4090, H800)
+#   [RRZE]   RRZE-HPC/gpu-benches
+#   [ptxas]  the stall counts in compiled code
+#   [H100]   our own measurements of an H100 SXM; on other chips they stand in for unknown values
+#   [JEDEC]  typical timings of the memory type
+#   [guess]  not published and not measured
+version: 1
+
+sm:
+  tensor_clock_ratio: 1     # [guess] no drop unless one was measured
+  subcores: 4               # [spec]
+  scheduler: gty            # [Huerta]
+  dependences: auto
+  registers: 65536          # [spec]
+  register_unit: 256        # [spec]
+  register_banks: 2         # [Huerta], [Jia]
+  predicate_latency: 13     # [ptxas]
+  jump_latency: 12          # [H100]
+  barrier_latency: 24       # [H100]
+
+pipes:
+  int: {latency: 4, interval: 2}                  # [Jia]; 16 lanes [spec]
+  imad: {latency: 4, interval: 2, shares: fp32}   # [ptxas]; runs on 16 of the FP32 lanes
+  sfu: {latency: 18, interval: 8, queue: 4}       # [H100]; 4 lanes [spec]
+  uniform: {latency: 4, interval: 2}              # [guess] as the integer pipe
+  branch: {latency: 5, interval: 2}               # [ptxas]
+
+fetch:
+  l1_size: 128KiB           # [Jia]
+  l1_latency: 30            # [guess]
+  prefetch: 8               # [Huerta]
+
+constant:
+  size: 2KiB                # [Jia]
+  latency: 28               # [Huerta], [Jia]
+  miss_latency: 79          # [Huerta]
+  interval: 2               # [guess]
+
+mio:
+  queue: 8                  # [H100]
+  lg_queue: 16              # [guess]
+  lsu_slots: 8              # about 30 for the SM [H100]
+  operand_interval: 2       # [H100]
+  read_latency: 8           # [Huerta]
+  return_bytes: 64          # [Huerta]
+  special_latency: 24       # [H100]
+
+l1:
+  ways: 16                  # [guess] with hashed sets, more ways change little
+  replacement: lru          # [guess]
+  tags_per_cycle: 4         # [spec] Nsight Compute's description of the tag stage
+  outstanding: 256          # [guess]
+
+crossbar:
+  sm_request_bytes: 32      # [H100]
+  sm_reply_bytes: 64        # [H100]
+
+l2:
+  ways: 16                  # [Jia]
+  replacement: lru          # [guess]
+  hash: mix                 # The real hash is unpublished.
+  atomic_interval: 1        # [guess]
+  partitions: 1
+  fabric_latency: 100       # Only used with more than one partition.
+  fabric_bytes: 32
+  between_kernels: warm
+  host_copies: fill
+
+dram:
+  model: fr-fcfs
+  banks: 16                 # [JEDEC]
+  interleave: 512B          # [guess]
+  queue: 64                 # [guess]
+  requests_per_slice: 256   # [guess]
+  activate: 14ns            # [JEDEC]
+  precharge: 14ns           # [JEDEC]
+  row_cycle: 45ns           # [JEDEC]
+  activate_interval: 3ns    # [JEDEC]
+  turnaround: 10ns          # [JEDEC]
+  refresh_interval: 240ns   # [JEDEC] one bank at a time
+  refresh_time: 10ns        # [guess]
+
+launch:
+  overhead: 2080ns          # [H100] as Nsight Compute sees it
+  block_interval: 1         # [H100]
+  block_latency: 200        # [H100]
+  warp_interval: 1          # [H100]
+  overlap_streams: false

@@ -1,0 +1,42 @@
+# NVIDIA GeForce RTX 4090 (AD102). The source tags are explained in _common.yaml.
+# Its SM is the RTX 3070's with FP8: the MMA timings of [Luo] match that card's.
+extends: rtx3070
+name: ada
+compute_capability: 8.9
+
+sm:
+  count: 128                # [spec]
+  gpcs: 11                  # [spec]
+  clock: 2520MHz            # [spec] boost
+  max_blocks: 24            # [spec]
+
+tensor:                     # rates [spec], latencies as the FP16 shapes with the same registers
+  fp8_f16:
+    m16n8k16: {latency: 18, interval: 8}
+    m16n8k32: {latency: 25, interval: 16}
+  fp8_f32:
+    m16n8k16: {latency: 19, interval: 16}
+    m16n8k32: {latency: 33, interval: 32}
+    m16n8k64_sparse: {latency: 33, interval: 32}
+
+shared:
+  latency: 30               # [Luo]
+
+l1:
+  latency: 40               # markdewing/AI_kernels; [Luo] has 43
+
+crossbar:
+  latency: 76               # With l2.latency, a 273-cycle L2 hit [Luo]. The split is a guess.
+  gpc_reply_bytes: 160      # 1,708 B/clk from the L2 [Luo]
+
+l2:
+  size: 72MiB               # [spec]
+  slices: 36                # [guess] 2 MiB each
+  clock: 2520MHz            # [guess] the SM clock
+  latency: 78
+  bytes_per_clock: 64       # [guess] the measured bandwidth needs more than 32
+
+dram:
+  channels: 24              # [spec] 384 bits of GDDR6X, 1,008 GB/s
+  clock: 10500MHz
+  latency: 80ns             # A 541-cycle miss [Luo]

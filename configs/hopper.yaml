@@ -1,0 +1,83 @@
+# NVIDIA H100 SXM 80GB (GH100). The source tags are explained in _common.yaml.
+extends: _common.yaml
+name: hopper
+compute_capability: 9.0
+
+sm:
+  count: 132                # [spec]
+  gpcs: 8                   # [spec]
+  clock: 1965MHz            # [H100] under load; the limit is 1980
+  tensor_clock_ratio: 0.91  # [H100]
+  max_warps: 64             # [spec]
+  max_blocks: 32            # [spec]
+
+pipes:
+  fp32: {latency: 4, interval: 1}                   # [ptxas]; 32 lanes [spec]
+  fp16: {latency: 6, interval: 1, shares: fp32}     # [ptxas]; twice the FP32 rate [spec]
+  fp64: {latency: 8, interval: 2}                   # [ptxas]; 16 lanes [spec]
+
+tensor:                     # mma.sync [Luo], which stays below the wgmma peak
+  f16_f16: &f16
+    m16n8k8: {latency: 16, interval: 4.4}
+    m16n8k16: {latency: 24, interval: 6.6}
+    m16n8k16_sparse: {latency: 16, interval: 6.6}
+    m16n8k32_sparse: {latency: 24, interval: 9}
+  f16_f32: *f16
+  bf16_f32: *f16
+  tf32_f32:
+    m16n8k4: {latency: 16, interval: 4.4}
+    m16n8k8: {latency: 24, interval: 6.6}
+    m16n8k8_sparse: {latency: 16, interval: 6.6}
+    m16n8k16_sparse: {latency: 24, interval: 9}
+  f64_f64:                  # rate [spec], latency [guess]
+    m8n8k4: {latency: 18, interval: 16}
+    m16n8k4: {latency: 26, interval: 16}
+    m16n8k8: {latency: 42, interval: 32}
+    m16n8k16: {latency: 74, interval: 64}
+  s8_s32:
+    m8n8k16: {latency: 14, interval: 4}
+    m16n8k16: {latency: 16, interval: 4.4}
+    m16n8k32: {latency: 24, interval: 6.6}
+    m16n8k32_sparse: {latency: 16, interval: 6.6}
+    m16n8k64_sparse: {latency: 24, interval: 9}
+  b1_s32: {m16n8k256: {latency: 24, interval: 6.6}}  # [guess]
+
+fetch:
+  l0_size: 16KiB            # [guess] as Turing
+
+mio:
+  interval: 1               # [H100]
+
+shared:
+  carveouts: [0B, 8KiB, 16KiB, 32KiB, 64KiB, 100KiB, 132KiB, 164KiB, 196KiB, 228KiB]   # [spec]
+  reserved: 1KiB            # [spec]
+  unit: 128B                # [spec]
+  latency: 23               # [H100]
+
+l1:
+  size: 256KiB              # [spec]
+  latency: 33               # [H100]
+  bytes_per_cycle: 128      # [spec]
+
+crossbar:
+  latency: 68               # [H100]
+  gpc_request_bytes: 320    # [H100]
+  gpc_reply_bytes: 512      # [H100]
+
+l2:
+  size: 50MiB               # [spec]
+  slices: 80                # [spec]
+  partitions: 2             # [spec]
+  clock: 1700MHz            # [H100]
+  latency: 68               # [H100]
+  bytes_per_clock: 64       # [spec]
+  fill_size: 64B            # [H100]
+  fabric_latency: 55        # [H100]
+
+dram:
+  channels: 160             # [spec] five HBM3 stacks, 3,352 GB/s
+  channel_bits: 32
+  clock: 2619MHz
+  banks: 64                 # [JEDEC]
+  row_size: 1KiB            # [JEDEC]
+  latency: 120ns            # [H100]

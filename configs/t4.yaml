@@ -1,0 +1,27 @@
+# NVIDIA Tesla T4 (TU104). The source tags are explained in _common.yaml.
+extends: turing
+name: t4
+
+sm:
+  count: 40                 # [spec]
+  gpcs: 5                   # [spec]
+  clock: 1590MHz            # [spec] boost, which the 70 W limit does not sustain under load
+
+tensor:                     # Full-rate FP32 accumulation follows from its measured GEMM [Jia].
+  f16_f32:
+    m8n8k4: {latency: 8, interval: 8}
+    m16n8k8: {latency: 15, interval: 8}
+
+crossbar:
+  gpc_reply_bytes: 160      # 1,270 GB/s from the L2 [Jia]
+
+l2:
+  size: 4MiB                # [spec]
+  slices: 32                # [guess] two for each channel
+  clock: 1590MHz            # [guess] the SM clock
+
+dram:
+  channels: 16              # [spec] 256 bits of GDDR6, 320 GB/s
+  clock: 5000MHz
+  latency: 40ns             # A 296-cycle miss [Jia]
+  refresh_time: 45ns        # Stands in for in-band ECC: clpeak reads 253 GB/s.

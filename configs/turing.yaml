@@ -1,0 +1,72 @@
+# NVIDIA GeForce RTX 2060 (TU106). The source tags are explained in _common.yaml.
+# Few figures are published for this card, so latencies are the T4's.
+extends: _common.yaml
+name: turing
+compute_capability: 7.5
+
+sm:
+  count: 30                 # [spec]
+  gpcs: 3                   # [spec]
+  clock: 1680MHz            # [spec] boost
+  max_warps: 32             # [spec]
+  max_blocks: 16            # [spec]
+
+pipes:
+  fp32: {latency: 4, interval: 2}               # [Jia]; 16 lanes [spec]
+  fp16: {latency: 6, interval: 2}               # [Jia]; twice the FP32 rate [spec]
+  fp64: {latency: 54, interval: 64, queue: 2}   # [Jia]; 2 lanes for the whole SM [spec]
+  sfu: {latency: 15}                            # [Jia]
+
+tensor:                     # [Sun], on an RTX 2080 Ti. GeForce cards accumulate FP32 at half rate.
+  f16_f16:
+    m8n8k4: {latency: 8, interval: 8}
+    m16n8k8: {latency: 15, interval: 8}
+  f16_f32:
+    m8n8k4: {latency: 16, interval: 16}
+    m16n8k8: {latency: 17, interval: 16}
+  s8_s32: {m8n8k16: {latency: 11, interval: 4}}
+  s4_s32: {m8n8k32: {latency: 11, interval: 4}}     # [spec] twice the INT8 rate
+  b1_s32: {m8n8k128: {latency: 11, interval: 4}}    # [spec]
+
+fetch:
+  l0_size: 16KiB            # [Jia]
+  l1_size: 46KiB            # [Jia]
+
+constant:
+  latency: 26               # [Jia]
+  miss_latency: 92          # [Jia]
+
+mio:
+  queue: 5                  # [Huerta]
+  interval: 2               # [Huerta]
+
+shared:
+  carveouts: [32KiB, 64KiB] # [spec]
+  reserved: 0B              # [spec]
+  unit: 256B                # [spec]
+  latency: 19               # [Jia]
+
+l1:
+  size: 96KiB               # [spec]
+  latency: 32               # [Jia]
+  bytes_per_cycle: 64       # [Jia]
+
+crossbar:
+  latency: 52               # With l2.latency, a 188-cycle L2 hit [Jia]. The split is a guess.
+  gpc_request_bytes: 256    # [guess]
+  gpc_reply_bytes: 256      # [guess]
+
+l2:
+  size: 3MiB                # [spec]
+  slices: 24                # Accel-Sim's SM75_RTX2060
+  clock: 1680MHz            # [guess] the SM clock
+  latency: 48
+  bytes_per_clock: 32       # [spec]
+  fill_size: 64B            # [Jia]
+
+dram:
+  channels: 12              # [spec] 192 bits of GDDR6, 336 GB/s
+  channel_bits: 16
+  clock: 7000MHz
+  row_size: 2KiB            # [JEDEC]
+  latency: 38ns             # A 296-cycle miss [Jia]

@@ -1,0 +1,99 @@
+"""Figures that follow from a configuration."""
+
+import math
+import re
+from typing import NamedTuple
+
+from gpusim.config.schema import LINE, Architecture, MmaTiming
+from gpusim.config.units import format_size
+
+
+class Figure(NamedTuple):
+    value: float
+    unit: str
+
+
+def l2_sets(config: Architecture) -> int:
+    """Sets in one slice."""
+    return round(config.l2.size / (config.l2.slices * config.l2.ways * LINE))
+
+
+def mma_fma(shape: str) -> int:
+    m, n, k = map(int, re.findall(r"\d+", shape))
+    # Volta's instruction does one small product in each of four quad pairs.
+    return m * n * k * (4 if shape == "m8n8k4" else 1)
+
+
+def mma_shapes(config: Architecture, types: str) -> dict[str, MmaTiming]:
+    """The shapes that the GPU has for a pair of types such as f16_f32."""
+    shapes = next((each for key, each in config.tensor.items() if key == types), None) or {}
+    return {shape: timing for shape, timing in shapes.items() if timing is not None}
+
+
+def mma_work(types: str, shape: str) -> int:
+    """Multiply-adds of one warp-wide MMA."""
+    return 8 * 8 * 4 if (types, shape) == ("f64_f64", "m8n8k4") else mma_fma(shape)
+
+
+def tensor_peak(config: Architecture, types: str, sparse: bool = False) -> float:
+    """Operations a second on the whole chip, at the clock that tensor kernels get. 0 if it lacks them."""
+    rates = [
+        mma_work(types, shape) / timing.interval
+        for shape, timing in mma_shapes(config, types).items()
+        if shape.endswith("_sparse") == sparse
+    ]
+    clock = config.sm.clock * config.sm.tensor_clock_ratio
+    return 2 * max(rates, default=0) * config.sm.subcores * config.sm.count * clock
+
+
+def pipe_peak(config: Architecture, pipe: str) -> float:
+    """Floating-point operations a second on the whole chip, for fp16, fp32 or fp64."""
+    lanes: float = 32 / getattr(config.pipes, pipe).interval * (2 if pipe == "fp16" else 1)
+    return 2 * lanes * config.sm.subcores * config.sm.count * config.sm.clock
+
+
+def channel_bandwidth(config: Architecture) -> float:
+    """Bytes a second of one DRAM channel."""
+    return config.dram.channel_bits / 8 * 2 * config.dram.clock
+
+
+def dram_bandwidth(config: Architecture) -> float:
+    return config.dram.channels * channel_bandwidth(config)
+
+
+def l2_bandwidth(config: Architecture) -> float:
+    return config.l2.slices * config.l2.bytes_per_clock * config.l2.clock
+
+
+def derived_figures(config: Architecture) -> dict[str, Figure]:
+    sm = config.sm
+    figures = {
+        "L1 sets, least shared memory": Figure(
+            math.ceil((config.l1.size - min(config.shared.carveouts)) // LINE / config.l1.ways), "sets"
+        ),
+        "L2 sets per slice": Figure(l2_sets(config), "sets"),
+    }
+    for pipe in ("fp16", "fp32", "fp64"):
+        figures[f"Peak {pipe.upper()}"] = Figure(pipe_peak(config, pipe) / 1e12, "TFLOP/s")
+    for types in config.tensor:
+        for sparse in (False, True):
+            if peak := tensor_peak(config, types, sparse):
+                name = f"Peak tensor {types}{', sparse' if sparse else ''}"
+                figures[name] = Figure(peak / 1e12, "TOP/s" if types.endswith("s32") else "TFLOP/s")
+    return figures | {
+        "L1 and shared bandwidth": Figure(config.l1.bytes_per_cycle * sm.count * sm.clock / 1e9, "GB/s"),
+        "L2 bandwidth": Figure(l2_bandwidth(config) / 1e9, "GB/s"),
+        "DRAM bandwidth": Figure(dram_bandwidth(config) / 1e9, "GB/s"),
+    }
+
+
+def rounding_notes(config: Architecture) -> list[str]:
+    """Where the model is not exactly what the configuration asks for."""
+    l2 = config.l2
+    modelled = l2_sets(config) * l2.slices * l2.ways * LINE
+    if modelled == l2.size:
+        return []
+    return [
+        f"l2.size {format_size(l2.size)} is not a whole number of {l2.ways}-way sets in each of "
+        f"{l2.slices} slices, so it is rounded to {format_size(modelled)}."
+    ]

@@ -1,0 +1,235 @@
+"""Every parameter of the model, with its unit and meaning.
+
+"Cycles" are SM cycles and "clocks" are cycles of the L2 clock, which the crossbar shares.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, StringConstraints, model_validator
+
+from gpusim.config.units import (
+    ComputeCapability,
+    Count,
+    CountOrNone,
+    Cycles,
+    Frequency,
+    LargeCount,
+    Nanoseconds,
+    Rate,
+    SectorGroup,
+    Size,
+)
+
+LINE = 128
+PipeName = Literal["int", "imad", "fp32", "fp16", "fp64", "sfu", "uniform", "branch"]
+MmaTypes = Literal[
+    "f16_f16", "f16_f32", "bf16_f32", "tf32_f32", "f64_f64", "s8_s32", "s4_s32", "b1_s32", "fp8_f16", "fp8_f32"
+]  # fmt: skip
+MmaShape = Annotated[str, StringConstraints(pattern=r"^m[1-9]\d{0,2}n[1-9]\d{0,2}k[1-9]\d{0,2}(_sparse)?$")]
+
+
+class Section(BaseModel, frozen=True, extra="forbid", defer_build=True):
+    pass
+
+
+class Sm(Section, frozen=True):
+    count: Count = Field(description="Streaming multiprocessors.")
+    gpcs: Count = Field(description="Groups of SMs that share a crossbar port. SM i is in GPC i mod this.")
+    clock: Frequency = Field(description="The SM clock.")
+    tensor_clock_ratio: Rate = Field(
+        le=1, ge=0.1, description="The share of that clock that is left while a kernel uses tensor cores."
+    )
+    subcores: Count = Field(le=16, description="Warp schedulers, each with its own pipes and registers.")
+    scheduler: str = Field(description="gty (greedy, then youngest), gto, lrr, two-level, or your own.")
+    dependences: Literal["auto", "control_bits", "scoreboard"] = Field(
+        description="auto uses control bits if the code has them, is of this generation, and was "
+        "compiled for these fixed latencies."
+    )
+    max_warps: Count = Field(description="Resident warps.")
+    max_blocks: Count = Field(description="Resident blocks.")
+    registers: LargeCount = Field(description="32-bit registers, split evenly between the sub-cores.")
+    register_unit: Count = Field(description="Registers are given to a warp in multiples of this.")
+    register_banks: Count = Field(le=16, description="Banks of a sub-core's register file.")
+    predicate_latency: Cycles = Field(description="Cycles from setting a predicate to using it as a guard.")
+    jump_latency: Cycles = Field(description="Cycles from a taken branch to the instruction at its target.")
+    barrier_latency: Cycles = Field(ge=2, description="Cycles from the last warp's BAR to the release.")
+
+
+class Pipe(Section, frozen=True):
+    latency: Cycles = Field(description="Cycles from issue to the issue of a dependent instruction.")
+    interval: Cycles = Field(description="Cycles between warp instructions, in one sub-core.")
+    queue: CountOrNone = Field(
+        default=0,
+        description="Instructions that can wait for the pipe after issue. With a queue the latency is "
+        "variable, and waits for the result are short_scoreboard stalls.",
+    )
+    shares: PipeName | None = Field(default=None, description="Another pipe whose lanes it also takes.")
+
+
+class Pipes(Section, frozen=True):
+    int: Pipe = Field(description="Integer adds, logic, shifts, moves, selects and comparisons.")
+    imad: Pipe = Field(description="Integer multiply-adds.")
+    fp32: Pipe = Field(description="Single-precision adds and multiplies.")
+    fp16: Pipe = Field(description="Paired half-precision arithmetic.")
+    fp64: Pipe = Field(description="Double-precision arithmetic.")
+    sfu: Pipe = Field(description="Transcendentals, conversions and bit counts.")
+    uniform: Pipe = Field(description="The uniform datapath.")
+    branch: Pipe = Field(description="Branches and reconvergence. Its latency holds the warp.")
+
+    @model_validator(mode="after")
+    def _share_with_a_plain_pipe(self) -> Self:
+        for name, pipe in self:
+            if pipe.shares is not None and (pipe.queue or getattr(self, pipe.shares).shares is not None):
+                raise ValueError(f"{name} can share lanes only if it has no queue and {pipe.shares} shares none")
+        return self
+
+
+class MmaTiming(Section, frozen=True):
+    latency: Cycles = Field(ge=2, description="Cycles from issue to the issue of a dependent instruction.")
+    interval: Rate = Field(ge=1, description="Cycles between MMAs, in one sub-core. It may be fractional.")
+
+
+class Fetch(Section, frozen=True):
+    l0_size: Size = Field(ge=LINE, description="A sub-core's instruction cache.")
+    l1_size: Size = Field(ge=LINE, description="The SM's cache for instructions and constants.")
+    l1_latency: Cycles = Field(ge=2, description="Cycles for an L0 miss that hits there.")
+    prefetch: CountOrNone = Field(le=64, description="128-byte lines that the L0 asks for ahead of a warp.")
+
+
+class Constant(Section, frozen=True):
+    size: Size = Field(ge=64, description="A sub-core's constant cache, in 64-byte lines.")
+    latency: Cycles = Field(description="Cycles for an LDC that hits.")
+    miss_latency: Cycles = Field(ge=2, description="Cycles for a miss that hits in the SM's cache.")
+    interval: Cycles = Field(description="Cycles for each distinct address of an LDC, in one sub-core.")
+
+
+class Mio(Section, frozen=True):
+    queue: Count = Field(description="Shared-memory and other MIO instructions that a sub-core can hold.")
+    lg_queue: Count = Field(description="Global and local instructions that a sub-core can hold.")
+    lsu_slots: Count = Field(description="Each sub-core's share of the queue in front of the LSU.")
+    operand_interval: Cycles = Field(description="Cycles to send one register operand to the LSU.")
+    read_latency: Cycles = Field(description="Cycles from sending operands to freeing their registers.")
+    interval: Cycles = Field(description="Cycles between instructions in the SM's LSU.")
+    return_bytes: Rate = Field(description="Bytes a cycle from the LSU into a sub-core's registers.")
+    special_latency: Cycles = Field(description="Cycles to read a special register.")
+
+
+class Shared(Section, frozen=True):
+    carveouts: tuple[Size, ...] = Field(
+        min_length=1, max_length=64, description="The sizes that shared memory can take out of l1.size."
+    )
+    reserved: Size = Field(description="What the driver adds to each block.")
+    unit: Size = Field(ge=1, description="Shared memory is given to a block in multiples of this.")
+    latency: Cycles = Field(ge=8, description="Cycles from a conflict-free LDS to its use.")
+
+
+class L1(Section, frozen=True):
+    size: Size = Field(description="The L1 data cache plus shared memory.")
+    ways: Count = Field(description="Associativity.")
+    replacement: str = Field(description="lru, fifo, random, or your own.")
+    latency: Cycles = Field(ge=8, description="Cycles from a load that hits to its use.")
+    tags_per_cycle: Count = Field(description="Lines looked up in a cycle.")
+    bytes_per_cycle: Rate = Field(description="Bandwidth of the data array, for shared memory too.")
+    outstanding: LargeCount = Field(description="Requests that an SM can have on their way to and from L2.")
+
+
+class Crossbar(Section, frozen=True):
+    latency: Cycles = Field(description="Clocks from an SM to a slice, and again back.")
+    sm_request_bytes: Rate = Field(description="Bytes a clock out of an SM. A request is 32 bytes at least.")
+    sm_reply_bytes: Rate = Field(description="Bytes a clock into an SM.")
+    gpc_request_bytes: Rate = Field(description="Bytes a clock out of a GPC.")
+    gpc_reply_bytes: Rate = Field(description="Bytes a clock into a GPC.")
+
+
+class L2(Section, frozen=True):
+    size: Size = Field(description="Capacity of all slices together.")
+    slices: Count = Field(description="Independent banks.")
+    partitions: Count = Field(description="Halves: an SM reaches the other half only through its own.")
+    ways: Count = Field(description="Associativity.")
+    replacement: str = Field(description="lru, fifo, random, or your own.")
+    hash: str = Field(description="Spreads lines over slices and channels: mix, modulo, or your own.")
+    clock: Frequency = Field(description="The clock of the slices and the crossbar.")
+    latency: Cycles = Field(description="Clocks that a slice takes to answer a hit.")
+    bytes_per_clock: Rate = Field(description="Bandwidth of one slice.")
+    atomic_interval: Rate = Field(description="Clocks that a slice takes for one atomic on one sector.")
+    fill_size: SectorGroup = Field(description="The aligned piece that a miss fetches.")
+    fabric_latency: Cycles = Field(description="Clocks from one partition to another, and again back.")
+    fabric_bytes: Rate = Field(description="Bytes a clock that a slice can send to another partition.")
+    between_kernels: Literal["warm", "cold"] = Field(description="Whether the L2 keeps its lines.")
+    host_copies: Literal["fill", "bypass"] = Field(description="Whether a trace's Memcpy lines fill it.")
+
+    @model_validator(mode="after")
+    def _has_a_set_in_every_slice(self) -> Self:
+        if self.slices < self.partitions:
+            raise ValueError(f"{self.slices} slices cannot make {self.partitions} partitions")
+        if self.size < self.slices * self.ways * LINE:
+            raise ValueError(
+                f"a size of {self.size} bytes is less than one set in each slice "
+                f"({self.slices * self.ways * LINE} bytes). Is the unit missing, as in 40MiB?"
+            )
+        return self
+
+
+class Dram(Section, frozen=True):
+    model: str = Field(description="The controller: fr-fcfs, fcfs, or your own.")
+    channels: Count = Field(description="Independent channels (pseudo-channels, for HBM).")
+    channel_bits: Count = Field(description="Width of one channel.")
+    clock: Frequency = Field(description="The memory clock as nvidia-smi gives it: half the data rate.")
+    banks: Count = Field(description="Banks in a channel.")
+    row_size: Size = Field(ge=LINE, description="Data opened by one activation.")
+    interleave: Size = Field(ge=LINE, description="Consecutive bytes that go to one channel.")
+    queue: Count = Field(description="Reads, and again writes, that a controller chooses among.")
+    requests_per_slice: Count = Field(description="Requests that an L2 slice can have on their way to DRAM.")
+    latency: Nanoseconds = Field(description="From the L2 to an open row and back, on an idle channel.")
+    activate: Nanoseconds = Field(description="Opening a row (tRCD).")
+    precharge: Nanoseconds = Field(description="Closing a row (tRP).")
+    row_cycle: Nanoseconds = Field(description="Between activations of one bank (tRC).")
+    activate_interval: Nanoseconds = Field(description="Between activations in a channel (tFAW / 4).")
+    turnaround: Nanoseconds = Field(description="Idle bus time on each change between reads and writes.")
+    refresh_interval: Nanoseconds = Field(description="Between refreshes of a channel.")
+    refresh_time: Nanoseconds = Field(description="Bus time lost to each refresh.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.refresh_time > self.refresh_interval / 2:
+            raise ValueError("refresh_time must be at most half of refresh_interval")
+        if self.row_size % LINE or self.interleave % LINE:
+            raise ValueError("row_size and interleave must be whole 128-byte lines")
+        return self
+
+
+class Launch(Section, frozen=True):
+    overhead: Nanoseconds = Field(description="Time that a launch takes outside the SMs.")
+    block_interval: Rate = Field(description="Cycles between block dispatches, for the whole chip.")
+    block_latency: Cycles = Field(ge=2, description="Cycles from a block's end to the start of the next.")
+    warp_interval: Cycles = Field(description="Cycles between warp starts, in one SM.")
+    overlap_streams: bool = Field(description="Whether kernels of different streams can run at once.")
+
+
+class Architecture(Section, frozen=True):
+    name: str = Field(min_length=1, max_length=200, description="Shown in results and plots.")
+    compute_capability: ComputeCapability = Field(description="The generation that source is compiled for.")
+    sm: Sm
+    pipes: Pipes
+    tensor: dict[MmaTypes, dict[MmaShape, MmaTiming | None] | None] = Field(
+        description="MMA instructions by input and accumulator type, then by shape. null removes one."
+    )
+    fetch: Fetch
+    constant: Constant
+    mio: Mio
+    shared: Shared
+    l1: L1
+    crossbar: Crossbar
+    l2: L2
+    dram: Dram
+    launch: Launch
+
+    @model_validator(mode="after")
+    def _leaves_room_for_the_l1(self) -> Self:
+        needed = max(self.shared.carveouts) + LINE
+        if self.l1.size < needed:
+            raise ValueError(
+                f"l1.size ({self.l1.size} bytes) includes shared memory, so it must exceed the largest "
+                f"of shared.carveouts ({max(self.shared.carveouts)} bytes). Raise one or lower the other"
+            )
+        return self

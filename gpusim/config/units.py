@@ -1,0 +1,93 @@
+"""Quantities that are written with a unit in YAML and held as plain numbers."""
+
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+# NVIDIA writes "40 MB" for 40 x 2**20 bytes of cache, so the short prefixes are binary too.
+_BYTES = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "B": 1}
+_BYTE_SPELLINGS = _BYTES | {"GB": 2**30, "MB": 2**20, "KB": 2**10}
+_HERTZ = {"GHz": 10**9, "MHz": 10**6, "kHz": 10**3, "Hz": 1}
+_NANOSECONDS = {"ms": 10**6, "us": 10**3, "µs": 10**3, "ns": 1}
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*([^\W\d]*)\s*")
+_SLOWEST_CLOCK, _FASTEST_CLOCK = 100e6, 20e9
+
+
+def _parse(value: object, units: Mapping[str, int], example: str, bare: bool) -> float:
+    scales = {unit.casefold(): scale for unit, scale in units.items()} | ({"": 1} if bare else {})
+    match = _QUANTITY.fullmatch(str(value))
+    if match is None or match[2].casefold() not in scales:
+        raise ValueError(f"{value!r} is not a quantity like {example} (units: {', '.join(units)})")
+    return float(Decimal(match[1]) * scales[match[2].casefold()])
+
+
+def parse_size(value: object) -> int:
+    size = _parse(value, _BYTE_SPELLINGS, "6MiB", bare=True)
+    if size != int(size):
+        raise ValueError(f"{value!r} is not a whole number of bytes")
+    return int(size)
+
+
+def format_size(size: int) -> str:
+    unit = next(unit for unit, scale in _BYTES.items() if size % scale == 0 and (size or scale == 1))
+    return f"{size // _BYTES[unit]}{unit}"
+
+
+def parse_frequency(value: object) -> float:
+    hertz = _parse(value, _HERTZ, "1410MHz", bare=True)
+    if not _SLOWEST_CLOCK <= hertz <= _FASTEST_CLOCK:
+        raise ValueError(
+            f"{format_frequency(hertz)} is outside 100MHz to 20GHz, which looks like a slip of units. "
+            "Write the clock with its unit, like 1410MHz"
+        )
+    return hertz
+
+
+def format_frequency(hertz: float) -> str:
+    return f"{hertz / 1e6:.12g}MHz"
+
+
+def parse_duration(value: object) -> float:
+    return _parse(value, _NANOSECONDS, "14ns", bare=False)
+
+
+def format_duration(nanoseconds: float) -> str:
+    return f"{nanoseconds:.12g}ns"
+
+
+def parse_compute_capability(value: object) -> int:
+    match = re.fullmatch(r"(?:sm_?)?(\d{1,2})\.?(\d)", str(value).strip())
+    if match is None:
+        raise ValueError(f"{value!r} is not a compute capability like 8.6")
+    return int(match[1] + match[2])
+
+
+def _number(value: object) -> object:
+    # YAML reads "yes" and "on" as booleans, which pydantic would take for 1.
+    if isinstance(value, bool) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError(f"expected a number, not {value}")
+    return value
+
+
+def _power_of_two(size: int) -> int:
+    if size not in (32, 64, 128):
+        raise ValueError("must be 32B, 64B or 128B: one, two or four sectors")
+    return size
+
+
+Size = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(parse_size), PlainSerializer(format_size)]
+SectorGroup = Annotated[Size, AfterValidator(_power_of_two)]
+Frequency = Annotated[float, BeforeValidator(parse_frequency), PlainSerializer(format_frequency)]
+Nanoseconds = Annotated[
+    float, Field(ge=0, le=10**7), BeforeValidator(parse_duration), PlainSerializer(format_duration)
+]
+ComputeCapability = Annotated[int, BeforeValidator(parse_compute_capability)]
+Count = Annotated[int, Field(ge=1, le=4096), BeforeValidator(_number)]
+CountOrNone = Annotated[int, Field(ge=0, le=4096), BeforeValidator(_number)]
+LargeCount = Annotated[int, Field(ge=1, le=2**24), BeforeValidator(_number)]
+Cycles = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(_number)]
+Rate = Annotated[float, Field(ge=0.01, le=1_000_000), BeforeValidator(_number)]

@@ -1,0 +1,25 @@
+"""How a config looks in a notebook."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+from gpusim.config.config import Config
+from gpusim.config.derived import derived_figures
+
+
+def config_html(config: Config) -> str:
+    """The derived figures, then every setting behind a fold."""
+    settings = config.settings()
+    return (
+        f"<b>{escape(config.name)}</b>{_table(derived_figures(config))}"
+        f"<details><summary>All {len(settings)} settings</summary>{_table(settings)}</details>"
+    )
+
+
+def _table(values: Mapping[str, Any]) -> str:
+    rows = (
+        f'<tr><th style="text-align:left">{escape(key)}</th><td>{escape(str(value))}</td></tr>'
+        for key, value in values.items()
+    )
+    return f"<table>{''.join(rows)}</table>"

@@ -1,0 +1,44 @@
+"""Laying settings over others, for `extends` and for changes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gpusim.config.yaml_reader import MAX_DEPTH, Document, Key
+
+
+def overlay(base: Document, top: Document) -> Document:
+    """`base` with each value of `top` put in. Sections merge, and a key may be dotted: `l2.size`."""
+    merged = Document(dict(base.data), top.source, dict(base.origins))
+    seen: set[Key] = set()
+    for written, value in _leaves(top.data, ()):
+        key = tuple(part for name in written for part in name.split("."))
+        if key in seen:
+            raise top.error(written, "is set twice, in two spellings. Keep one of them.")
+        if len(key) > MAX_DEPTH:
+            raise top.error(written[:1], "has too many parts to be a key.")
+        seen.add(key)
+        section = merged.data
+        for length, name in enumerate(key[:-1], 1):
+            inner = section.get(name)
+            section[name] = dict(inner) if isinstance(inner, dict) else {}
+            section = section[name]
+            merged.origins[key[:length]] = top.where(*key[:length]) if key == written else top.where(*written)
+        if value != {} or not isinstance(section.get(key[-1]), dict):
+            section[key[-1]] = value
+        merged.origins[key] = top.where(*written)
+        if isinstance(value, list):
+            merged.origins |= {(*key, index): top.where(*written, index) for index in range(len(value))}
+    return merged
+
+
+def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings under dotted keys."""
+    return {".".join(key): value for key, value in _leaves(settings, ())}
+
+
+def _leaves(settings: Mapping[str, Any], prefix: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from _leaves(value, (*prefix, str(name)))
+        else:
+            yield (*prefix, str(name)), value

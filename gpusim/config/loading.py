@@ -1,0 +1,95 @@
+"""Finding a config by name or path, and following its `extends`."""
+
+import functools
+import os
+import re
+from importlib import resources
+from pathlib import Path
+
+from gpusim.config.config import Config
+from gpusim.config.layers import overlay
+from gpusim.config.validation import suggest, validate
+from gpusim.config.yaml_reader import Document, StrPath, read_yaml
+from gpusim.errors import InputError
+
+ConfigSource = Config | StrPath
+
+MAX_EXTENDS = 32
+
+# The card that each preset describes. Case, spaces, hyphens and underscores do not count in a name.
+ALIASES = {
+    "volta": ("V100",),
+    "turing": ("RTX-2060",),
+    "ampere": ("A100",),
+    "ada": ("RTX-4090", "Ada-Lovelace"),
+    "hopper": ("H100", "H100-SXM"),
+}
+
+
+def load_config(source: ConfigSource) -> Config:
+    """Load a preset by name (`ampere`, `A100`) or a YAML file by path. A Config is returned as it is."""
+    if isinstance(source, Config):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A config is a preset's name, a path or a Config, not a {type(source).__name__}.")
+    return validate(Config, _read_layers(locate_config(source), ()))
+
+
+def preset_names() -> list[str]:
+    """The bundled presets: the generations from oldest to newest, then their variants."""
+    return [*(name for name in ALIASES if name in _presets()), *sorted(_presets().keys() - ALIASES.keys())]
+
+
+def locate_config(source: StrPath, folder: Path = Path()) -> Path:
+    """The file behind a preset's name, or behind a path relative to `folder`.
+
+    A bare name means the preset even if a file has that name, so it means the same in every folder.
+    """
+    names = {name: name for name in _presets()}
+    names |= {alias: name for name, aliases in ALIASES.items() for alias in aliases}
+    if isinstance(source, str):
+        for spelling, name in names.items():
+            if _squeeze(spelling) == _squeeze(source):
+                return _presets()[name]
+    text = os.fspath(source)
+    path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    if text and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
+        return path
+    if os.sep in text or path.suffix:
+        preset = f" For the preset, write '{path.stem}'." if path.stem in names else ""
+        raise InputError(f"{path}: there is no such config file. Check the path.{preset}")
+    raise InputError(f"'{text}' is neither a preset nor a file. {suggest(text, names, 'presets')}")
+
+
+def _squeeze(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).lower()
+
+
+@functools.cache
+def _presets() -> dict[str, Path]:
+    files = (Path(str(file)) for file in resources.files("gpusim.configs").iterdir())
+    return {file.stem: file for file in files if file.suffix == ".yaml"}
+
+
+def _read_layers(path: Path, children: tuple[Path, ...]) -> Document:
+    document = read_yaml(path, "config")
+    document.pop_version()
+    # A name is never inherited: a variant must not pass for the GPU it extends.
+    document.data.setdefault("name", path.stem)
+    if "extends" not in document.data:
+        return overlay(Document({}, document.source), document)
+
+    parent_name = document.data.pop("extends")
+    if not isinstance(parent_name, str):
+        raise document.error(("extends",), "should be one preset's name or one path.")
+    try:
+        parent = locate_config(parent_name, path.parent)
+    except InputError as error:
+        raise document.error(("extends",), str(error)) from None
+    chain = (*children, path)
+    if any(parent.samefile(each) for each in chain):
+        cycle = " -> ".join(each.name for each in (*chain, parent))
+        raise document.error(("extends",), f"makes a cycle ({cycle}). Let one of them extend a preset.")
+    if len(chain) >= MAX_EXTENDS:
+        raise document.error(("extends",), f"goes over {MAX_EXTENDS} files deep. Merge some of them.")
+    return overlay(_read_layers(parent, chain), document)

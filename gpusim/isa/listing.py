@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpusim.isa.instruction import NO_CONSTANT, NO_REGISTER, P0, R0, UP0, UR0, Control, Instruction
 from gpusim.isa.opcode import Action, Opcode, Unit
-from gpusim.isa.spans import spans
+from gpusim.isa.spans import PREDICATE_FIRST, spans
 from gpusim.isa.table import lookup
 
 _LINE = re.compile(r"\s*(?:@(\S+)\s+)?([^\s;]+)\s*([^;]*)")
@@ -18,18 +18,6 @@ _INTEGER = re.compile(r"-?0x[0-9a-f]+")
 _DESCRIPTOR = re.compile(r"desc\[UR(\d+)\]")
 _FIRST = {"R": R0, "UR": UR0, "P": P0, "UP": UP0}
 _ANY_COUNT = 63  # No counter can be higher.
-
-_NO_RESULT = frozenset(
-    (
-        *(Action.STORE, Action.ASYNC_COPY, Action.DEPBAR, Action.JUMP, Action.EXIT, Action.SLEEP),
-        *(Action.BARRIER, Action.BARRIER_ARRIVE),
-    )
-)
-_NO_RESULT_BASES = frozenset(("BREAK", "BSSY", "R2B", "SETCTAID", "SETLMEMBASE", "YIELD"))
-# These put a predicate result ahead of their register result.
-PREDICATE_FIRST = frozenset(
-    ("ATOM", "ATOMG", "ELECT", "LD", "LDG", "LOP", "LOP3", "MATCH", "QSPC", "R2UR", "SHFL", "SUATOM", "ULOP3")
-)
 
 
 class Line(NamedTuple):
@@ -91,7 +79,7 @@ def decode(pc: int, text: str, high_word: int | None, file: str = "", line: int 
 def _count_results(opcode: Opcode, operands: list[str]) -> int:
     """How many of the leading operands are written."""
     base = opcode.name.partition(".")[0]
-    if not operands or opcode.action in _NO_RESULT or base in _NO_RESULT_BASES or "[" in operands[0]:
+    if not operands or not spans(opcode.name).dest or "[" in operands[0]:
         return 0
     if base in ("VOTE", "VOTEU"):
         return len(operands) - 1
@@ -118,8 +106,8 @@ def _read_values(opcode: Opcode, values: list[str]) -> tuple[list[int], tuple[in
             sources += (UR0 + int(number), UR0 + int(number) + 1)
         registers = _registers(_DESCRIPTOR.sub("", value), 1 if _CONSTANT.search(value) else span)
         sources += registers
-        if registers and registers[0] < UR0 and shape.first_slot + position < len(slots):
-            slots[shape.first_slot + position] = registers[0]
+        if registers and registers[0] < UR0 and position < len(shape.slots):
+            slots[shape.slots[position]] = registers[0]
     return sources, tuple(slots)
 
 

@@ -7,15 +7,30 @@ from gpusim.isa.mma import fragment_registers
 from gpusim.isa.opcode import Action, Opcode, Space, Unit
 from gpusim.isa.table import CONVERSIONS, TYPES_64, lookup
 
-# Their only source is encoded where other instructions have their second.
-_SLOT_B_ONLY = CONVERSIONS | {"BREV", "FLO", "I2FP", "I2I", "IABS", "MOV", "MUFU", "POPC"}
+# Sources fill slots A, B and C in order, but for these. Adds are encoded as a * 1 + c.
+_SLOTS = {
+    **dict.fromkeys((*CONVERSIONS, "BREV", "FLO", "I2FP", "I2I", "IABS", "MOV", "MUFU", "POPC"), (1,)),
+    **dict.fromkeys(("DADD", "FADD", "HADD2"), (0, 2)),
+}
 _TAKE_CODE_ADDRESS = frozenset(("BRX", "BRXU", "CALL", "JMX", "JMXU", "RET"))
+_NO_RESULT = frozenset(
+    (
+        *(Action.STORE, Action.ASYNC_COPY, Action.DEPBAR, Action.JUMP, Action.EXIT, Action.SLEEP),
+        *(Action.BARRIER, Action.BARRIER_ARRIVE),
+    )
+)
+_NO_RESULT_BASES = frozenset(("BREAK", "BSSY", "R2B", "SETCTAID", "SETLMEMBASE", "YIELD"))
+
+# These can put a predicate result ahead of their register result.
+PREDICATE_FIRST = frozenset(
+    ("ATOM", "ATOMG", "ELECT", "LD", "LDG", "LOP", "LOP3", "MATCH", "QSPC", "R2UR", "SHFL", "SUATOM", "ULOP3")
+)
 
 
 class Spans(NamedTuple):
-    dest: int = 1
-    sources: tuple[int, ...] = ()  # By position, literals and addresses included; the rest cover one.
-    first_slot: int = 0  # The slot of the first source: 0 for A.
+    dest: int  # 0 if the instruction has no result, so that its first operand is read.
+    sources: tuple[int, ...]  # By position, literals and addresses included; any others cover one.
+    slots: tuple[int, ...]  # By position too: 0 for slot A.
 
 
 @lru_cache(maxsize=1 << 14)
@@ -23,36 +38,39 @@ def spans(name: str) -> Spans:
     """The register spans of a mnemonic with its modifiers."""
     opcode = lookup(name)
     base, *modifiers = name.split(".")
+    dest, sources = _spans(opcode, base, modifiers)
+    has_result = opcode.action not in _NO_RESULT and base not in _NO_RESULT_BASES
+    return Spans(dest if has_result else 0, sources, _SLOTS.get(base, (0, 1, 2)))
+
+
+def _spans(opcode: Opcode, base: str, modifiers: list[str]) -> tuple[int, tuple[int, ...]]:
     if opcode.mma is not None:
         a, b, c = fragment_registers(opcode.mma)
-        return Spans(c, (a, b, c))
+        return c, (a, b, c)
     if opcode.space is not None:
         return _access_spans(opcode, modifiers)
     if base in CONVERSIONS:
         dest, source = _conversion_spans(base, modifiers)
-        return Spans(dest, (source,), first_slot=1)
+        return dest, (source,)
     if opcode.unit is Unit.FP64:
-        return Spans(1 if base == "DSET" else 2, (2, 2, 2))
+        return 1 if base == "DSET" else 2, (2, 2, 2)
     if base in ("IMAD", "UIMAD", "IMUL") and ("WIDE" in modifiers or "HI" in modifiers):
-        return Spans(2 if "WIDE" in modifiers else 1, (1, 1, 2))
+        return 2 if "WIDE" in modifiers else 1, (1, 1, 2)
     if base in ("CS2R", "LEPC", "ULEPC", "GETLMEMBASE"):
-        return Spans(1 if "32" in modifiers else 2)
+        return 1 if "32" in modifiers else 2, ()
     if base in _TAKE_CODE_ADDRESS or (base == "MATCH" and "U64" in modifiers):
-        return Spans(1, (2,))
-    first_slot = int(base in _SLOT_B_ONLY)
-    if "64" in modifiers:
-        return Spans(2, (2, 2, 2), first_slot)
-    return Spans(first_slot=first_slot)
+        return 1, (2,)
+    return (2, (2, 2, 2)) if "64" in modifiers else (1, ())
 
 
-def _access_spans(opcode: Opcode, modifiers: list[str]) -> Spans:
+def _access_spans(opcode: Opcode, modifiers: list[str]) -> tuple[int, tuple[int, ...]]:
     address = 2 if "E" in modifiers and opcode.space in (Space.GLOBAL, Space.GENERIC) else 1
     if opcode.action is Action.ASYNC_COPY:
-        return Spans(1, (1, address))
+        return 0, (1, address)
     data = opcode.matrices or max(1, opcode.width // 4)
     if opcode.action is Action.LOAD:
-        return Spans(data, (address,))
-    return Spans(1 if "CAST" in modifiers else data, (address, data, data))
+        return data, (address,)
+    return 1 if "CAST" in modifiers else data, (address, data, data)
 
 
 def _conversion_spans(base: str, modifiers: list[str]) -> tuple[int, int]:

@@ -1,0 +1,1 @@
+"""Reads the SASS traces that Accel-Sim's NVBit tracer records."""

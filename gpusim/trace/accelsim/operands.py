@@ -1,0 +1,144 @@
+"""Turns the registers that a trace line lists into an instruction.
+
+The tracer names only the first register of each operand and no predicate, and it takes a register
+for the result exactly when it is the first operand. The rest is worked out from the opcode.
+"""
+
+import re
+from typing import Final
+
+from gpusim.isa.instruction import NO_CONSTANT, NO_REGISTER, P0, R0, UR0, Instruction
+from gpusim.isa.opcode import Action, Space
+from gpusim.isa.spans import PREDICATE_FIRST, spans
+from gpusim.isa.table import UNMODELLED, lookup
+
+PARAMETERS: Final = 0x160  # Where kernel parameters start in bank 0. Traces do not say what LDC reads.
+
+# One predicate stands in for all seven: what tests a predicate most likely waits for the latest comparison.
+_WRITE_PREDICATE: Final = frozenset(
+    ("CSETP", "DSETP", "FCHK", "FSETP", "HSETP2", "ISETP", "PLOP3", "PSETP", "R2P", "VSETP")
+)
+_READ_PREDICATE: Final = frozenset(("FSEL", "P2R", "PLOP3", "PSETP", "SEL", "VOTE", "VOTEU"))
+_GUARDED: Final = frozenset(("BRA", "EXIT"))
+_PREDICATE: Final[tuple[int, ...]] = (P0,)
+_NONE: Final[tuple[int, ...]] = ()
+_MNEMONIC: Final = re.compile(r"[A-Z][\w.]{0,200}", re.ASCII)
+_RZ: Final = R0 + 255
+_URZ: Final = UR0 + 63
+_NUMBERS: Final = {f"R{n}": R0 + n for n in range(256)} | {f"UR{n}": UR0 + n for n in range(64)}
+
+
+class LineError(Exception):
+    """A line cannot be read. The message gives the cause, and the caller adds the place."""
+
+
+class UnsupportedError(LineError):
+    """The line is sound, but the simulator cannot run it."""
+
+
+class Form:
+    """What the operands of one mnemonic mean."""
+
+    def __init__(self, name: str) -> None:
+        if not _MNEMONIC.fullmatch(name):
+            raise LineError(f"{name[:40]!r} is not an opcode")
+        base = name.partition(".")[0]
+        if base in UNMODELLED:
+            raise UnsupportedError(
+                f"{name} is one of Hopper's warpgroup or bulk-copy instructions, which gpusim does not "
+                "model. Leave this kernel out, or trace a build of it for sm_80."
+            )
+        shape = spans(name)
+        self.name = name
+        self.opcode = lookup(name)
+        self.space = self.opcode.space
+        self.width = self.opcode.width
+        self.lane_mask = (1 << (8 * self.opcode.matrices or 32)) - 1  # The lanes whose addresses are used.
+        self.reads_constant = self.space is Space.CONSTANT
+        self.is_generic = self.space is Space.GENERIC
+        self.is_copy = self.opcode.action is Action.ASYNC_COPY
+        self.is_barrier = self.opcode.action in (Action.BARRIER, Action.BARRIER_ARRIVE)
+        self.is_exit = self.opcode.action is Action.EXIT
+        self._dest_span = shape.dest
+        self._source_spans = shape.sources
+        self._slots = shape.slots
+        self._has_wide_addend = shape.sources == (1, 1, 2) and self.opcode.mma is None
+        self._predicate_first = base in PREDICATE_FIRST and base != "R2UR"
+        self._two_results = self.opcode.action is Action.TEXTURE and base.startswith("T")
+        self._is_vote = base == "VOTE"
+        self._writes = _PREDICATE if base in _WRITE_PREDICATE else _NONE
+        self._reads = _PREDICATE if base in _READ_PREDICATE else _NONE
+        self._guard = P0 if base in _GUARDED else NO_REGISTER
+        self._constant = PARAMETERS if base in ("LDC", "ULDC") else NO_CONSTANT
+
+    def instruction(
+        self, pc: int, names: list[str], has_dest: bool, immediate: int, line: int
+    ) -> Instruction:
+        """Build the instruction from its registers as listed, the supposed result first."""
+        dests = self._writes
+        results = 1 if has_dest and self._dest_span else 0
+        if not has_dest and self._predicate_first and len(names) >= 2:
+            results = 1
+            if self.name.startswith("LOP"):  # The others' predicates are nearly always thrown away.
+                dests = _PREDICATE
+        elif not has_dest and self._is_vote:
+            dests = _PREDICATE
+        elif self._two_results and len(names) > 2:
+            results = 2
+
+        sources = self._reads
+        slots = [NO_REGISTER, NO_REGISTER, NO_REGISTER]
+        position = 0
+        for rank in range(len(names)):
+            first = _NUMBERS.get(names[rank])
+            if first is None:
+                raise LineError(f"{names[rank][:40]!r} is not a register")
+            if rank < results:
+                dests = _run(first, self._dest_span) + dests
+                continue
+            if self._has_wide_addend and position == 1 and immediate and rank == len(names) - 1:
+                position = 2  # The immediate is the factor, so this register is the 64-bit addend.
+            span = self._source_spans[position] if position < len(self._source_spans) else 1
+            sources = sources + _run(first, span)
+            if first < _RZ and position < len(self._slots):
+                slots[self._slots[position]] = first
+            position += 1
+
+        text = self.name + " " + ", ".join(names).replace("R255", "RZ") if names else self.name
+        return Instruction(
+            pc,
+            self.opcode,
+            dests,
+            sources,
+            tuple(slots),
+            self._guard,
+            immediate,
+            0,
+            self._constant,
+            None,
+            text,
+            "",
+            line,
+        )
+
+
+_forms: Final[dict[str, Form]] = {}
+_runs: Final[dict[int, tuple[int, ...]]] = {}
+
+
+def form_of(name: str) -> Form:
+    form = _forms.get(name)
+    if form is None:
+        if len(_forms) >= 1 << 14:
+            _forms.clear()
+        form = _forms[name] = Form(name)
+    return form
+
+
+def _run(first: int, span: int) -> tuple[int, ...]:
+    """The registers of one operand. The zero register, which ends each file, carries no dependence."""
+    key = span << 9 | first
+    run = _runs.get(key)
+    if run is None:
+        run = _runs[key] = tuple(range(first, min(first + span, _RZ if first < UR0 else _URZ)))
+    return run

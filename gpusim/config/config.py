@@ -1,5 +1,6 @@
 """The configuration that users hold."""
 
+import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ class Config(Architecture, frozen=True):
         changes = {key: each.item() if hasattr(each, "item") else each for key, each in changes.items()}
         if name is None:
             described = (f"{key}={value}" for key, value in flatten(changes).items())
-            name = str(changes.get("name", " ".join([self.name, *described])))
+            name = str(changes.get("name", _fit_name(" ".join([self.name, *described]))))
         source = f"changing {self.name}"
         base = Document(self.model_dump(mode="json"), source)
         return validate(Config, overlay(base, Document({**changes, "name": name}, source)))
@@ -67,6 +68,11 @@ def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:
     left, right = first.settings(), second.settings()
     pairs = {key: (left.get(key), right.get(key)) for key in left | right if key != "name"}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _fit_name(name: str) -> str:
+    """Shorten a made-up name to what the schema allows, and keep it distinct."""
+    return name if len(name) <= 200 else f"{name[:188]}... {zlib.crc32(name.encode()):08x}"
 
 
 def dump_yaml(settings: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""How a config looks in a notebook."""
+"""How a config is shown to people."""
 
 from collections.abc import Mapping
 from html import escape
@@ -8,11 +8,15 @@ from gpusim.config.config import Config
 from gpusim.config.derived import derived_figures
 
 
+def derived_text(config: Config) -> dict[str, str]:
+    return {name: f"{value:,.5g} {unit}" for name, (value, unit) in derived_figures(config).items()}
+
+
 def config_html(config: Config) -> str:
     """The derived figures, then every setting behind a fold."""
     settings = config.settings()
     return (
-        f"<b>{escape(config.name)}</b>{_table(derived_figures(config))}"
+        f"<b>{escape(config.name)}</b>{_table(derived_text(config))}"
         f"<details><summary>All {len(settings)} settings</summary>{_table(settings)}</details>"
     )
 

@@ -7,7 +7,10 @@ from gpusim.config.yaml_reader import MAX_DEPTH, Document, Key
 
 
 def overlay(base: Document, top: Document) -> Document:
-    """`base` with each value of `top` put in. Sections merge, and a key may be dotted: `l2.size`."""
+    """`base` with each value of `top` put in. A key may be dotted: `l2.size`.
+
+    Sections merge, except that an empty one (`tensor: {}`) replaces.
+    """
     merged = Document(dict(base.data), top.source, dict(base.origins))
     seen: set[Key] = set()
     for written, value in _leaves(top.data, ()):
@@ -23,8 +26,7 @@ def overlay(base: Document, top: Document) -> Document:
             section[name] = dict(inner) if isinstance(inner, dict) else {}
             section = section[name]
             merged.origins[key[:length]] = top.where(*key[:length]) if key == written else top.where(*written)
-        if value != {} or not isinstance(section.get(key[-1]), dict):
-            section[key[-1]] = value
+        section[key[-1]] = value
         merged.origins[key] = top.where(*written)
         if isinstance(value, list):
             merged.origins |= {(*key, index): top.where(*written, index) for index in range(len(value))}

@@ -40,6 +40,18 @@ def preset_names() -> list[str]:
     return [*(name for name in ALIASES if name in _presets()), *sorted(_presets().keys() - ALIASES.keys())]
 
 
+def nearest_preset(binary_version: int) -> Config:
+    """The preset for code compiled for `binary_version` (86 for sm_86), or ampere if that is 0."""
+    if not binary_version:
+        return load_config("ampere")
+    presets = []
+    for name in preset_names():
+        presets.append(load_config(name))
+        if presets[-1].compute_capability == binary_version:
+            break
+    return min(presets, key=lambda preset: abs(preset.compute_capability - binary_version))
+
+
 def locate_config(source: StrPath, folder: Path = Path()) -> Path:
     """The file behind a preset's name, or behind a path relative to `folder`.
 
@@ -68,7 +80,7 @@ def _squeeze(name: str) -> str:
 @functools.cache
 def _presets() -> dict[str, Path]:
     files = (Path(str(file)) for file in resources.files("gpusim.configs").iterdir())
-    return {file.stem: file for file in files if file.suffix == ".yaml"}
+    return {file.stem: file for file in files if file.match("[!_]*.yaml")}
 
 
 def _read_layers(path: Path, children: tuple[Path, ...]) -> Document:

@@ -27,11 +27,11 @@ def validate(model: type[ModelT], document: Document) -> ModelT:
     return instance
 
 
-def suggest(word: str, known: Iterable[str], what: str = "choices") -> str:
+def suggest(word: str, known: Iterable[str], what: str = "choices", prefix: str = "") -> str:
     """A remedy for a wrong name: the near miss if there is one, or else the whole list."""
     spellings = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(word.lower(), spellings, n=1):
-        return f"Did you mean '{spellings[close[0]]}'?"
+        return f"Did you mean '{prefix}{spellings[close[0]]}'?"
     return f"The {what} are: {', '.join(spellings.values())}."
 
 
@@ -85,7 +85,7 @@ def _suggest_key(model: type[BaseModel], key: Key) -> str:
     elsewhere = [dotted(other) for other in _all_keys(model, ()) if other[-1] == key[-1]]
     if len(elsewhere) == 1:
         return f"Did you mean '{elsewhere[0]}'?"
-    return suggest(str(key[-1]), siblings, "keys here")
+    return suggest(str(key[-1]), siblings, "keys here", prefix=dotted((*key[:-1], "")))
 
 
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:

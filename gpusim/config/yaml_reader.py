@@ -83,7 +83,9 @@ def read_text(path: StrPath, what: str) -> str:
     except IsADirectoryError:
         raise InputError(f"{path}: is a folder. Give the {what} file itself.") from None
     except OSError as error:
-        raise InputError(f"{path}: cannot read this {what} file ({error.strerror}). Check the path.") from None
+        raise InputError(
+            f"{path}: cannot read this {what} file ({error.strerror}). Check the path."
+        ) from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: is over the limit of 1 MiB for a {what} file. Is it the right file?")
     try:
@@ -91,7 +93,7 @@ def read_text(path: StrPath, what: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}:{line}: is not UTF-8 text. Give a {what} file, saved as UTF-8 and not in a binary format."
+            f"{path}:{line}: is not UTF-8 text. Give a {what} file that is text, saved as UTF-8."
         ) from None
 
 
@@ -125,11 +127,12 @@ def _check_events(text: str, source: str) -> None:
     """Refuse tags, and nesting that would overflow the stack of the recursive composer."""
     depth = 0
     for event in yaml.parse(text, _LOADER):
+        line = event.start_mark.line + 1 if event.start_mark else 1
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise InputError(f"{source}:{event.start_mark.line + 1}: nests over {MAX_DEPTH} levels deep.")
+            raise InputError(f"{source}:{line}: nests over {MAX_DEPTH} levels deep.")
         if getattr(event, "tag", None):
-            raise InputError(f"{source}:{event.start_mark.line + 1}: YAML tags are not read. Remove the '!'.")
+            raise InputError(f"{source}:{line}: YAML tags are not read. Remove the '!'.")
 
 
 class _Builder:
@@ -167,7 +170,7 @@ class _Builder:
             name = name_node.value
             if name in lines:
                 raise InputError(
-                    f"{place}: {dotted((*key, name))}: is already set on line {lines[name]}. Keep one of them."
+                    f"{place}: {dotted((*key, name))}: is already set on line {lines[name]}. Keep one."
                 )
             lines[name] = name_node.start_mark.line + 1
             if name == "<<":

@@ -1,0 +1,22 @@
+"""Messages, which go to standard error so that standard output holds only results."""
+
+import sys
+
+CANNOT_FINISH = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def tell(message: str) -> None:
+    sys.stdout.flush()
+    print(message, file=sys.stderr)
+
+
+def tell_if_interpreted() -> None:
+    from gpusim.build import is_compiled
+
+    if not is_compiled():
+        tell(
+            "note: this build is interpreted, and several times slower than a compiled one. "
+            "To compile it, install with a C compiler present and without -e."
+        )

@@ -1,0 +1,91 @@
+"""One simulation from the command line, for `run` and the commands that take its options."""
+
+import itertools
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from gpusim.cli.console import INTERRUPTED, tell, tell_if_interpreted
+from gpusim.cli.options import (
+    ConfigOption,
+    KernelsOption,
+    Mode,
+    ModeOption,
+    SetOption,
+    UnknownOpcodes,
+    UnknownOpcodesOption,
+    choose_config,
+    file_option,
+)
+from gpusim.cli.reporting import Outputs
+from gpusim.errors import InputError
+
+if TYPE_CHECKING:
+    from gpusim.results.result import Result
+    from gpusim.workloads.base import Workload
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    config: ConfigOption = None
+    changes: SetOption = None
+    kernels: KernelsOption = None
+    mode: ModeOption = Mode.DETAILED
+    unknown_opcodes: UnknownOpcodesOption = UnknownOpcodes.ERROR
+    jobs: Annotated[
+        int, typer.Option("--jobs", min=1, metavar="N", help="Cores, if the L2 is cold between kernels.")
+    ] = 1
+    resume: Annotated[Path | None, file_option("--resume", "Go on with an interrupted run's result.")] = None
+    timeline_sms: Annotated[
+        str, typer.Option("--timeline-sms", metavar="0,1", help="The SMs whose warps --timeline shows.")
+    ] = "0"
+
+
+def run_workload(workload: "Workload", options: RunOptions, outputs: Outputs) -> "Result":
+    """Simulate, for the caller to pass to `outputs.deliver`. Ctrl-C delivers what finished, and exits."""
+    from gpusim.results.storage import load_result
+    from gpusim.run.simulate import Interrupted, simulate
+
+    earlier = load_result(options.resume) if options.resume else None
+    if earlier and options.config is None and not options.changes:
+        config = earlier.config
+    else:
+        config = choose_config(options.config, options.changes, workload.binary_version)
+    timeline = _sm_numbers(options.timeline_sms, config.sm.count) if outputs.timeline else None
+    tell_if_interpreted()
+    try:
+        return simulate(
+            workload,
+            config,
+            kernels=options.kernels,
+            mode=options.mode.value,
+            timeline=timeline,
+            unknown_opcodes=options.unknown_opcodes.value,
+            resume=earlier,
+            jobs=options.jobs,
+            progress=sys.stderr.isatty(),
+        )
+    except Interrupted as interruption:
+        _keep_finished_kernels(interruption.result, outputs)
+
+
+def _sm_numbers(text: str, sm_count: int) -> list[int]:
+    numbers = [int(part) if re.fullmatch(r" *[0-9]{1,9} *", part) else -1 for part in text.split(",")]
+    if not all(0 <= number < sm_count for number in numbers):
+        raise InputError(f"--timeline-sms {text}: give SM numbers from 0 to {sm_count - 1}, with commas.")
+    return numbers
+
+
+def _keep_finished_kernels(result: "Result", outputs: Outputs) -> NoReturn:
+    if result.records:
+        names = (Path(f"gpusim-interrupted-{number}.json.gz") for number in itertools.count(1))
+        save = outputs.save or next(name for name in names if not name.exists())
+        replace(outputs, save=save).deliver(result)
+        tell(f"Saved the finished kernels. To go on, run the same command with --resume {save}")
+    else:
+        tell("Interrupted before any kernel finished.")
+    raise typer.Exit(INTERRUPTED)

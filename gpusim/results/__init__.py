@@ -1,0 +1,1 @@
+"""What a run produced: tables, text, plots, reports and saved files."""

@@ -1,0 +1,46 @@
+"""A result under the names that Accel-Sim prints, for scripts that read its log."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from gpusim.results.figures import ratio
+from gpusim.results.names import printable
+from gpusim.results.records import KernelRecord
+
+
+def accelsim_text(records: Sequence[KernelRecord]) -> str:
+    return "\n".join(_lines(records))
+
+
+def _lines(records: Sequence[KernelRecord]) -> Iterator[str]:
+    # As in Accel-Sim, instructions are thread instructions, and cache figures are totals so far, in sectors.
+    counters: Counter[str] = Counter()
+    cycles = instructions = 0
+    for record in records:
+        counters.update(record.counters)
+        cycles = max(cycles, record.start_cycle + record.cycles)
+        instructions += record.thread_instructions
+        l1_accesses = counters["l1.load_sectors"] + counters["l1.store_sectors"]
+        # The L1 writes through, so every store goes on to the L2.
+        l1_misses = counters["l1.load_misses"] + counters["l1.store_sectors"]
+        l2_accesses = sum(counters[f"l2.{kind}_sectors"] for kind in ("read", "write", "atomic"))
+        l2_misses = counters["l2.read_misses"] + counters["l2.write_misses"]
+        yield f"kernel_name = {printable(record.name)} "
+        yield f"kernel_launch_uid = {record.number} "
+        yield f"gpu_sim_cycle = {record.cycles}"
+        yield f"gpu_sim_insn = {record.thread_instructions}"
+        yield f"gpu_ipc = {ratio(record.thread_instructions, record.cycles) or 0:12.4f}"
+        yield f"gpu_tot_sim_cycle = {cycles}"
+        yield f"gpu_tot_sim_insn = {instructions}"
+        yield f"gpu_tot_ipc = {ratio(instructions, cycles) or 0:12.4f}"
+        yield f"gpu_occupancy = {record.achieved_occupancy:.4%} "
+        yield from _cache("\tL1D", l1_accesses, l1_misses, counters["l1.load_merged"])
+        yield from _cache("L2", l2_accesses, l2_misses, counters["l2.read_merged"])
+        yield ""
+
+
+def _cache(name: str, accesses: int, misses: int, merged: int) -> Iterator[str]:
+    yield f"{name}_total_cache_accesses = {accesses}"
+    yield f"{name}_total_cache_misses = {misses}"
+    yield f"{name}_total_cache_miss_rate = {ratio(misses, accesses) or 0:.4f}"
+    yield f"{name}_total_cache_pending_hits = {merged}"

@@ -1,0 +1,95 @@
+"""The headline figures of one kernel or of several, worked out from their records."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from gpusim.results.records import KernelRecord
+from gpusim.results.states import NOT_STALLS
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A rate with nothing to measure, such as the hit rate of an unused cache, is None."""
+
+    cycles: int
+    launch_cycles: int
+    time_us: float
+    warp_instructions: int
+    thread_instructions: int
+    ipc: float | None  # Warp instructions a cycle, over the whole GPU.
+    achieved_occupancy: float | None
+    l1_hit_rate: float | None
+    l2_hit_rate: float | None
+    dram_bytes: int
+    dram_gb_per_s: float | None
+    top_stall: str
+
+
+def figures_of(records: Sequence[KernelRecord], *, start: int | None = None) -> Figures:
+    """The figures from cycle `start`, or the first launch, to the end of the last kernel."""
+    if start is None:
+        start = min((record.start_cycle for record in records), default=0)
+    cycles = end_cycle(records) - start
+    # Kernels may overlap, so the time is the span at their mean clock, not the sum of their times.
+    busy_cycles = sum(record.cycles for record in records)
+    time_us = sum(record.time_us for record in records) * (ratio(cycles, busy_cycles) or 0.0)
+    counters = total(record.counters for record in records)
+    dram_bytes = counters["dram.read_bytes"] + counters["dram.write_bytes"]
+    warp_instructions = sum(record.warp_instructions for record in records)
+    occupied = sum(record.achieved_occupancy * running_cycles(record) for record in records)
+    return Figures(
+        cycles=cycles,
+        launch_cycles=sum(record.launch_cycles for record in records),
+        time_us=time_us,
+        warp_instructions=warp_instructions,
+        thread_instructions=sum(record.thread_instructions for record in records),
+        ipc=ratio(warp_instructions, cycles),
+        achieved_occupancy=ratio(occupied, sum(map(running_cycles, records))),
+        l1_hit_rate=ratio(counters["l1.load_hits"], counters["l1.load_sectors"]),
+        l2_hit_rate=ratio(counters["l2.read_hits"], counters["l2.read_sectors"]),
+        dram_bytes=dram_bytes,
+        dram_gb_per_s=ratio(dram_bytes, time_us * 1e3),
+        top_stall=top_stall(total(record.stalls for record in records)),
+    )
+
+
+def end_cycle(records: Sequence[KernelRecord]) -> int:
+    return max((record.start_cycle + record.cycles for record in records), default=0)
+
+
+def running_cycles(record: KernelRecord) -> int:
+    return record.cycles - record.launch_cycles
+
+
+def mean_utilisation(records: Sequence[KernelRecord]) -> dict[str, float]:
+    """Each unit's share of its peak, weighted by the kernels' running cycles."""
+    cycles = sum(map(running_cycles, records)) or 1
+    shares: dict[str, float] = {}
+    for record in records:
+        for unit, share in record.utilisation.items():
+            shares[unit] = shares.get(unit, 0.0) + share * running_cycles(record) / cycles
+    return shares
+
+
+def top_stall(stalls: Mapping[str, int]) -> str:
+    """The state that warps spent longest in, apart from being ready to issue."""
+    stalled = [name for name, cycles in stalls.items() if cycles and name not in NOT_STALLS]
+    return max(stalled, key=stalls.__getitem__, default="")
+
+
+def shares(stalls: Mapping[str, int]) -> list[tuple[str, float]]:
+    """The states that occur, largest first, each with its share of the warp-cycles."""
+    whole = sum(stalls.values())
+    return [(name, cycles / whole) for name, cycles in Counter(stalls).most_common() if cycles > 0 < whole]
+
+
+def total(counts: Iterable[Mapping[str, int]]) -> Counter[str]:
+    summed: Counter[str] = Counter()
+    for each in counts:
+        summed.update(each)
+    return summed
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,1 @@
+"""Plots. Each draws on the Axes that it is given, or on new ones, and returns them."""

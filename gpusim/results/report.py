@@ -1,0 +1,68 @@
+"""One self-contained HTML page about a result."""
+
+import base64
+from collections.abc import Iterator
+from functools import partial
+from importlib import resources
+from typing import NamedTuple
+
+import jinja2
+
+from gpusim.config.layers import flatten
+from gpusim.config.yaml_reader import StrPath
+from gpusim.files import atomic_path
+from gpusim.results.figures import figures_of, shares, total
+from gpusim.results.names import kernel_title
+from gpusim.results.plots.canvas import Draw, png_bytes
+from gpusim.results.plots.hotspots import has_source_lines
+from gpusim.results.records import KernelRecord
+from gpusim.results.result import Result
+from gpusim.results.states import state
+from gpusim.results.summary import KERNELS_SHOWN, bottleneck, diagnose
+from gpusim.results.text import caveats, headline, shown
+
+
+class Picture(NamedTuple):
+    description: str
+    png: str  # In base 64.
+
+
+def save_report(result: Result, path: StrPath) -> None:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {"shown": shown, "kernel_title": kernel_title, "bottleneck": bottleneck}
+    template = resources.files("gpusim.results").joinpath("report.html.j2").read_text(encoding="utf-8")
+    records = result.records
+    longest = sorted(records, key=lambda record: -record.cycles)[:KERNELS_SHOWN]
+    page = environment.from_string(template).render(
+        result=result,
+        headline=headline(result),
+        caveats=caveats(result),
+        kernels=[(record, figures_of([record])) for record in records],
+        states=[(name, share, state(name)) for name, share in shares(total(each.stalls for each in records))],
+        stalls=_picture("Warp states by kernel", result.plot_stalls),
+        overview=list(_overview(result)),
+        details=[
+            (each, diagnose(each, result.gpu.sm_count), list(_details(result, each))) for each in longest
+        ],
+        counters=total(record.counters for record in records),
+        settings=flatten(result.gpu.settings),
+    )
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _overview(result: Result) -> Iterator[Picture]:
+    for metric in ("stalls", "ipc", "occupancy", "bandwidth"):
+        yield _picture(f"{metric} over time", partial(result.plot_over_time, metric))
+    yield _picture("Roofline", result.plot_roofline)
+
+
+def _details(result: Result, record: KernelRecord) -> Iterator[Picture]:
+    yield _picture("Hot spots by instruction", partial(result.plot_hotspots, record.number))
+    if has_source_lines(record):
+        yield _picture("Hot spots by line", partial(result.plot_hotspots, record.number, by="line"))
+    yield _picture("Utilisation", partial(result.plot_utilisation, record.number))
+
+
+def _picture(description: str, draw: Draw) -> Picture:
+    return Picture(description, base64.b64encode(png_bytes(draw)).decode())

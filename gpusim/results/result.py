@@ -1,0 +1,243 @@
+"""The result of one run.
+
+Tables, plots and reports import their libraries when first asked for, which keeps a plain run quick to start.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import gpusim
+from gpusim.config import Config
+from gpusim.config.validation import suggest, validate
+from gpusim.config.yaml_reader import Document, StrPath
+from gpusim.errors import InputError
+from gpusim.results import text
+from gpusim.results.export import export_table
+from gpusim.results.figures import end_cycle, figures_of
+from gpusim.results.gpu import Gpu, describe_gpu
+from gpusim.results.names import plain_name
+from gpusim.results.records import CounterInfo, KernelRecord
+from gpusim.results.summary import bottleneck, summarise
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+JSON_VERSION = 1
+TABLES = ("kernels", "stalls", "instructions", "counters", "utilisation", "samples")
+
+
+class Result:
+    """Cycles, stalls and counters of each kernel of a workload on one GPU."""
+
+    def __init__(
+        self,
+        *,
+        config: Config | Gpu,
+        workload: str,
+        records: Sequence[KernelRecord],
+        counters: Mapping[str, CounterInfo],
+        mode: str = "detailed",
+        notes: Sequence[str] = (),
+        complete: bool = True,
+        fingerprint: str = "",
+        version: str = gpusim.__version__,
+    ) -> None:
+        self.gpu = config if isinstance(config, Gpu) else describe_gpu(config)
+        self.workload = workload
+        self.records = list(records)
+        self.counter_info = dict(counters)
+        self.mode = mode
+        self.notes = list(notes)
+        self.complete = complete
+        self.fingerprint = fingerprint
+        self.version = version
+
+    @cached_property
+    def config(self) -> Config:
+        """The config that was simulated."""
+        return validate(Config, Document(self.gpu.settings, f"the config saved by gpusim {self.version}"))
+
+    @property
+    def cycles(self) -> int:
+        """SM cycles from the first launch to the end of the last kernel."""
+        return end_cycle(self.records)
+
+    @property
+    def time_us(self) -> float:
+        return figures_of(self.records, start=0).time_us
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether some kernel was only partly simulated."""
+        return any(record.simulated_fraction < 1 for record in self.records)
+
+    @cached_property
+    def kernels(self) -> pd.DataFrame:
+        """The headline figures, with a row for each kernel."""
+        from gpusim.results.tables import kernel_table
+
+        return kernel_table(self.records)
+
+    @cached_property
+    def stalls(self) -> pd.DataFrame:
+        """Warp-cycles, with a row for each kernel and a column for each warp state."""
+        from gpusim.results.tables import stall_table
+
+        return stall_table(self.records)
+
+    @cached_property
+    def instructions(self) -> pd.DataFrame:
+        """Counts and warp-cycles by state, with a row for each static instruction of each kernel."""
+        from gpusim.results.tables import instruction_table
+
+        return instruction_table(self.records)
+
+    @cached_property
+    def counters(self) -> pd.DataFrame:
+        """A row for each kernel and a column for each counter. `counter_info` has units and meanings."""
+        from gpusim.results.tables import by_kernel
+
+        return by_kernel(self.records, [record.counters for record in self.records])
+
+    @cached_property
+    def utilisation(self) -> pd.DataFrame:
+        """Each pipe's and memory level's share of its peak, with a row for each kernel."""
+        from gpusim.results.tables import by_kernel
+
+        return by_kernel(self.records, [record.utilisation for record in self.records])
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """Counter increases and the mean number of warps in each state, with a row for each interval."""
+        from gpusim.results.tables import sample_table
+
+        return sample_table(self.records)
+
+    def summary(self, kernel: int | None = None) -> str:
+        """The bottleneck of one kernel, or of the longest ones, with its evidence."""
+        return summarise(self._select(kernel), self.gpu.sm_count)
+
+    def plot_stalls(self, *, normalise: bool = True, ax: Axes | None = None) -> Axes:
+        """A stacked bar of warp states for each kernel: shares, or else warp-cycles."""
+        from gpusim.results.plots.stalls import plot_kernel_stalls
+
+        return plot_kernel_stalls(self.records, self._title(), normalise, ax)
+
+    def plot_hotspots(
+        self,
+        kernel: int | None = None,
+        *,
+        by: Literal["instruction", "line"] = "instruction",
+        top: int = 25,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The `top` instructions or source lines that warps wait at. The default is the longest kernel."""
+        from gpusim.results.plots.hotspots import plot_hotspots
+
+        return plot_hotspots(max(self._select(kernel), key=lambda record: record.cycles), by, top, ax)
+
+    def plot_over_time(
+        self,
+        metric: Literal["stalls", "ipc", "occupancy", "bandwidth"] = "stalls",
+        *,
+        kernel: int | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """One metric through one kernel, or through the whole run."""
+        from gpusim.results.plots.over_time import plot_over_time
+
+        return plot_over_time(self._select(kernel), self.gpu, metric, self._title(kernel), ax)
+
+    def plot_utilisation(self, kernel: int | None = None, *, ax: Axes | None = None) -> Axes:
+        """Each pipe and memory level against its peak, in one kernel or over the whole run."""
+        from gpusim.results.plots.peaks import plot_utilisation
+
+        return plot_utilisation(self._select(kernel), self._title(kernel), ax)
+
+    def plot_roofline(self, *, ax: Axes | None = None) -> Axes:
+        """Each kernel's arithmetic rate against its operations for each DRAM byte."""
+        from gpusim.results.plots.peaks import plot_roofline
+
+        return plot_roofline(self.records, self.gpu, self._title(), ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gpusim run --json` prints."""
+        return {
+            "format_version": JSON_VERSION,
+            "gpusim_version": self.version,
+            "workload": self.workload,
+            "config": self.gpu.name,
+            "mode": self.mode,
+            "complete": self.complete,
+            "is_estimate": self.is_estimate,
+            "cycles": self.cycles,
+            "time_us": self.time_us,
+            "notes": self.notes,
+            "kernels": [_kernel_dict(record) for record in self.records],
+        }
+
+    def export(self, path: StrPath, table: str = "kernels") -> None:
+        """Write one of the tables as .csv, .parquet or .json."""
+        if table not in TABLES:
+            raise InputError(f"There is no table '{table}'. {suggest(table, TABLES, 'tables')}")
+        export_table(getattr(self, table), path)
+
+    def save(self, path: StrPath) -> None:
+        """Write everything, for `load_result`. A name that ends in .gz gives a compressed file."""
+        from gpusim.results.storage import save_result
+
+        save_result(self, path)
+
+    def save_report(self, path: StrPath) -> None:
+        """Write one self-contained HTML page."""
+        from gpusim.results.report import save_report
+
+        save_report(self, path)
+
+    def save_timeline(self, path: StrPath) -> None:
+        """Write a trace for ui.perfetto.dev. The run must have been made with `timeline=`."""
+        from gpusim.results.timeline import save_timeline
+
+        save_timeline(self.records, path)
+
+    def __str__(self) -> str:
+        return "\n".join([text.result_text(self), *(f"Note: {note}" for note in text.caveats(self))])
+
+    def __repr__(self) -> str:
+        return f"<Result {text.headline(self)}>"
+
+    def _repr_html_(self) -> str:
+        from gpusim.results.tables import result_html
+
+        return result_html(text.headline(self), self.kernels, text.caveats(self))
+
+    def _select(self, kernel: int | None) -> list[KernelRecord]:
+        chosen = [record for record in self.records if kernel in (None, record.number)]
+        if not self.records:
+            raise InputError("This result holds no finished kernel.")
+        if not chosen:
+            raise InputError(
+                f"This result has no kernel {kernel!r}. Give a number from result.kernels.index."
+            )
+        return chosen
+
+    def _title(self, kernel: int | None = None) -> str:
+        which = "" if kernel is None else f", kernel {kernel}"
+        return f"{self.workload} on {self.gpu.name}{which}{' (estimate)' * self.is_estimate}"
+
+
+def _kernel_dict(record: KernelRecord) -> dict[str, Any]:
+    bulky = ("instructions", "samples", "block_spans", "warp_spans")
+    return {
+        **{name: value for name, value in vars(record).items() if name not in bulky},
+        **asdict(figures_of([record])),
+        "time_us": record.time_us,
+        "achieved_occupancy": record.achieved_occupancy,
+        "plain_name": plain_name(record.name),
+        "bottleneck": bottleneck(record),
+    }

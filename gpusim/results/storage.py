@@ -1,0 +1,155 @@
+"""Saved results: versioned JSON, so that loading one never runs code."""
+
+import functools
+import gzip
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from gpusim.config.yaml_reader import StrPath, dotted
+from gpusim.errors import InputError
+from gpusim.files import atomic_path
+from gpusim.results.gpu import Gpu
+from gpusim.results.records import CounterInfo, KernelRecord
+from gpusim.results.result import Result
+
+FORMAT = "gpusim-result"
+VERSION = 1
+MAX_BYTES = 512 * 2**20  # Of JSON, after decompression.
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass
+class _Header:
+    format: str
+    format_version: int
+
+
+@dataclass
+class _Saved(_Header):
+    __pydantic_config__ = ConfigDict(allow_inf_nan=False)
+
+    gpusim_version: str
+    workload: str
+    fingerprint: str
+    mode: str
+    complete: bool
+    notes: list[str]
+    gpu: Gpu
+    counters: dict[str, CounterInfo]
+    records: list[KernelRecord]
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[_Saved]:
+    return TypeAdapter(_Saved)
+
+
+def save_result(result: Result, path: StrPath) -> None:
+    saved = _Saved(
+        format=FORMAT,
+        format_version=VERSION,
+        gpusim_version=result.version,
+        workload=result.workload,
+        fingerprint=result.fingerprint,
+        mode=result.mode,
+        complete=result.complete,
+        notes=result.notes,
+        gpu=result.gpu,
+        counters=result.counter_info,
+        records=result.records,
+    )
+    content = _adapter().dump_json(saved)
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"{path}: the result is over 512 MiB. Run fewer kernels, or record fewer SMs' warps."
+        )
+    if Path(path).suffix == ".gz":
+        content = gzip.compress(content, compresslevel=3, mtime=0)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def load_result(path: StrPath) -> Result:
+    """Read a result that `Result.save` or `gpusim run --save` wrote."""
+    content = _read(path)
+    try:
+        saved = _adapter().validate_json(content)
+    except ValidationError as error:
+        _check_header(path, content)
+        problem = error.errors()[0]
+        raise _damaged(path, f"{dotted(problem['loc'])}: {problem['msg']}") from None
+    if (saved.format, saved.format_version) != (FORMAT, VERSION):
+        _check_header(path, content)
+    for record in saved.records:
+        if contradiction := _contradiction(record):
+            raise _damaged(path, f"kernel {record.number}: {contradiction}")
+    if (
+        min(saved.gpu.sm_count, saved.gpu.warp_slots, saved.gpu.dram_bandwidth, *saved.gpu.peaks.values())
+        <= 0
+    ):
+        raise _damaged(path, "its GPU has a size or a peak of zero")
+    return Result(
+        config=saved.gpu,
+        workload=saved.workload,
+        records=saved.records,
+        counters=saved.counters,
+        mode=saved.mode,
+        notes=saved.notes,
+        complete=saved.complete,
+        fingerprint=saved.fingerprint,
+        version=saved.gpusim_version,
+    )
+
+
+def _read(path: StrPath) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
+            content = source.read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _damaged(path, str(error)) from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot read this saved result ({error.strerror}). Check the path."
+        ) from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: is over the limit of 512 MiB for a saved result. Is it the right file?")
+    return content.removeprefix(b"\xef\xbb\xbf")
+
+
+def _check_header(path: StrPath, content: bytes) -> None:
+    try:
+        header = TypeAdapter(_Header).validate_json(content)
+    except ValidationError:
+        header = None
+    if header is None or header.format != FORMAT:
+        raise InputError(
+            f"{path}: is not a saved result, or is cut short. Give a file that --save wrote "
+            "(the output of --json holds too little to load)."
+        )
+    if header.format_version != VERSION:
+        raise InputError(
+            f"{path}: has format version {header.format_version}, and this gpusim reads version {VERSION}. "
+            "Upgrade gpusim."
+        )
+
+
+def _contradiction(record: KernelRecord) -> str:
+    """What well-typed data can still get wrong, and tables and plots rely on."""
+    samples = record.samples
+    if not 0 <= record.launch_cycles <= record.cycles or record.time_us < 0:
+        return "its cycles or its time are impossible"
+    if sum(record.stalls.values()) != record.warp_cycles:
+        return "its stalls do not sum to its warp-cycles"
+    if any(not 0 <= row < len(record.instructions) for each in record.instructions for row in each.producers):
+        return "an instruction waits for one that is not there"
+    if {*map(len, samples.counters.values()), *map(len, samples.warps.values())} - {len(samples.end_cycles)}:
+        return "its samples have different lengths"
+    return ""
+
+
+def _damaged(path: StrPath, problem: str) -> InputError:
+    return InputError(f"{path}: this saved result is damaged ({problem}). Run the simulation again.")

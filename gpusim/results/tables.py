@@ -1,0 +1,103 @@
+"""Kernel records as pandas DataFrames."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from gpusim.results.figures import Figures, figures_of
+from gpusim.results.names import plain_name, shorten
+from gpusim.results.records import KernelRecord
+from gpusim.results.states import STATES, in_order
+from gpusim.results.summary import bottleneck, main_producer
+
+RATES = ("ipc", "achieved_occupancy", "l1_hit_rate", "l2_hit_rate", "dram_gb_per_s")
+HEADLINE = ("cycles", "time_us", *RATES, "top_stall", "bottleneck")
+
+_COPIED = (
+    "label",
+    "stream",
+    "grid",
+    "block",
+    "registers",
+    "shared_bytes",
+    "warp_cycles",
+    "blocks_per_sm",
+    "theoretical_occupancy",
+    "occupancy_limiter",
+    "dependences",
+    "start_cycle",
+    "simulated_fraction",
+    "estimated_error",
+)
+
+
+def kernel_table(records: Sequence[KernelRecord]) -> pd.DataFrame:
+    rows = [
+        {
+            "name": plain_name(record.name),
+            **asdict(figures_of([record])),
+            "bottleneck": bottleneck(record),
+            **{name: getattr(record, name) for name in _COPIED},
+            "symbol": record.name,
+        }
+        for record in records
+    ]
+    columns = ["name", *(field.name for field in fields(Figures)), "bottleneck", *_COPIED, "symbol"]
+    return by_kernel(records, rows, columns).astype(dict.fromkeys(RATES, float))
+
+
+def stall_table(records: Sequence[KernelRecord]) -> pd.DataFrame:
+    states = _states(records)
+    return by_kernel(records, [dict.fromkeys(states, 0) | record.stalls for record in records], states)
+
+
+def by_kernel(
+    records: Sequence[KernelRecord], rows: Sequence[Mapping[str, Any]], columns: list[str] | None = None
+) -> pd.DataFrame:
+    index = pd.Index([record.number for record in records], name="kernel")
+    return pd.DataFrame(list(rows), index=index, columns=columns)
+
+
+def instruction_table(records: Sequence[KernelRecord]) -> pd.DataFrame:
+    states = _states(records)
+    rows = []
+    for record in records:
+        for each in record.instructions:
+            producer = main_producer(record, each)
+            place = (record.number, each.pc, each.text, each.file, each.line)
+            counts = (each.warp_instructions, each.thread_instructions, sum(each.stalls.values()))
+            stalls = (each.stalls.get(name, 0) for name in states)
+            rows.append((*place, *counts, producer.pc if producer else None, *stalls))
+    columns = ["kernel", "pc", "text", "file", "line", "warp_instructions", "thread_instructions"]
+    table = pd.DataFrame(rows, columns=[*columns, "warp_cycles", "waits_for", *states])
+    return table.astype({"waits_for": "Int64"})
+
+
+def sample_table(records: Sequence[KernelRecord]) -> pd.DataFrame:
+    parts = []
+    for record in records:
+        samples, origin = record.samples, record.start_cycle + record.launch_cycles
+        edges = [origin + cycle for cycle in (0, *samples.end_cycles)]
+        warps = {f"warps.{name}": samples.warps[name] for name in in_order(samples.warps)}
+        interval = {"kernel": record.number, "start_cycle": edges[:-1], "end_cycle": edges[1:]}
+        parts.append(pd.DataFrame({**interval, **samples.counters, **warps}))
+    return pd.concat(parts, ignore_index=True).fillna(0) if parts else pd.DataFrame()
+
+
+def result_html(headline: str, kernels: pd.DataFrame, notes: Sequence[str]) -> str:
+    table = kernels[["name", *(["label"] if kernels["label"].any() else []), *HEADLINE]]
+    table = table.assign(name=[shorten(name, 48) for name in table["name"]])
+    parts = [
+        f"<b>{escape(headline)}</b>",
+        table.to_html(max_rows=20, float_format="{:,.2f}".format, na_rep="-"),
+        *(f"<div>Note: {escape(note)}</div>" for note in notes),
+    ]
+    # The class keeps MathJax from typesetting a name with dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _states(records: Sequence[KernelRecord]) -> list[str]:
+    return in_order([*STATES, *(name for record in records for name in record.stalls)])

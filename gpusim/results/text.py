@@ -1,0 +1,139 @@
+"""A result as plain text, for a terminal or a log."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from gpusim.results.figures import figures_of, shares, total
+from gpusim.results.names import kernel_title, printable
+from gpusim.results.records import KernelRecord
+
+if TYPE_CHECKING:
+    from gpusim.results.result import Result
+
+MAX_KERNELS_IN_FULL = 4  # With more, each gets one line.
+SMALLEST_SHARE_SHOWN = 0.005
+BAR_WIDTH = 40
+
+
+def result_text(result: "Result") -> str:
+    records = result.records
+    parts = [headline(result)]
+    if len(records) <= MAX_KERNELS_IN_FULL:
+        parts += ["\n".join(_kernel_in_full(record)) for record in records]
+    else:
+        parts.append(aligned([_COLUMNS, *map(_kernel_row, records)], left=(0, 5, 9)))
+        parts.append(
+            "\n".join(["Warp states of all kernels", *_bars(total(each.stalls for each in records))])
+        )
+    return "\n\n".join([*parts, result.summary()] if records else parts)
+
+
+def headline(result: "Result") -> str:
+    count = len(result.records)
+    return printable(
+        f"{result.workload} on {result.gpu.name}: {'about ' * result.is_estimate}{result.cycles:,} cycles, "
+        f"{result.time_us:,.2f} us, {count} kernel{'s' * (count != 1)}"
+    )
+
+
+def caveats(result: "Result") -> list[str]:
+    """Everything that a reader of the figures should know, each said once."""
+    notes = list(result.notes)
+    if not result.complete:
+        notes.insert(0, "The run was interrupted. These are the kernels that finished.")
+    if result.is_estimate:
+        error = max(record.estimated_error for record in result.records)
+        notes.append(f"Figures marked ~ are estimates from a part of the kernel, within about {error:.1%}.")
+    kernels_by_note: dict[str, list[int]] = {}
+    for record in result.records:
+        for note in record.notes:
+            kernels_by_note.setdefault(note, []).append(record.number)
+    for note, numbers in kernels_by_note.items():
+        more = f" and {len(numbers) - 4} more" if len(numbers) > 4 else ""
+        which = f"Kernel{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:4]))}{more}: "
+        if note not in notes:
+            notes.append(note if len(numbers) == len(result.records) else which + note)
+    return [printable(note) for note in notes]
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> str:
+    """Columns as wide as their cells, so that no figure is ever cut. Those in `left` align left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index in left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def shown(value: float | None, style: str) -> str:
+    return "-" if value is None or math.isnan(value) else format(value, style)
+
+
+def _bytes(count: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.4g} {unit}"
+        count /= 1024
+    return f"{count:,.2f} GiB"
+
+
+def _cycles(record: KernelRecord) -> str:
+    return f"{'~' * (record.simulated_fraction < 1)}{record.cycles:,}"
+
+
+def _kernel_in_full(record: KernelRecord) -> Iterator[str]:
+    figures, counters = figures_of([record]), total([record.counters])
+    grid, block = ("x".join(map(str, shape)) for shape in (record.grid, record.block))
+    facts = {
+        "launch": f"grid {grid}, block {block}, {record.registers} registers, "
+        f"{_bytes(record.shared_bytes)} shared, dependences by {record.dependences}",
+        "cycles": f"{_cycles(record)}, of which {record.launch_cycles:,} launch",
+        "time": f"{record.time_us:,.2f} us",
+        "IPC": f"{shown(figures.ipc, ',.2f')} ({record.warp_instructions:,} warp instructions, "
+        f"{record.thread_instructions:,} thread instructions)",
+        "occupancy": f"{record.achieved_occupancy:.0%} achieved, {record.theoretical_occupancy:.0%} possible "
+        f"(blocks per SM: {record.blocks_per_sm}, limited by {record.occupancy_limiter})",
+        "L1": f"{counters['l1.load_sectors']:,} sectors loaded, {shown(figures.l1_hit_rate, '.1%')} hit; "
+        f"{counters['l1.store_sectors']:,} stored",
+        "L2": f"{counters['l2.read_sectors']:,} sectors read, {shown(figures.l2_hit_rate, '.1%')} hit; "
+        f"{counters['l2.write_sectors']:,} written",
+        "DRAM": f"{_bytes(counters['dram.read_bytes'])} read, "
+        f"{_bytes(counters['dram.write_bytes'])} written, {shown(figures.dram_gb_per_s, ',.1f')} GB/s",
+    }
+    if record.simulated_fraction < 1:
+        facts["estimate"] = (
+            f"from {record.simulated_fraction:.2%} of the kernel, within about {record.estimated_error:.1%}"
+        )
+    yield f"Kernel {kernel_title(record, 100)}"
+    yield from (printable(f"  {name:<10} {fact}") for name, fact in facts.items())
+    yield f"  {'stalls':<10} of {record.warp_cycles:,} warp-cycles"
+    yield from _bars(record.stalls)
+
+
+def _bars(stalls: Mapping[str, int]) -> Iterator[str]:
+    for name, share in shares(stalls):
+        if share >= SMALLEST_SHARE_SHOWN:
+            yield printable(f"    {name:<19}{share:6.1%}  {'#' * round(share * BAR_WIDTH)}").rstrip()
+
+
+_COLUMNS = "kernel,cycles,time us,IPC,occupancy,limiter,L1 hit,L2 hit,DRAM GB/s,stalls".split(",")  # noqa: SIM905
+
+
+def _kernel_row(record: KernelRecord) -> list[str]:
+    figures = figures_of([record])
+    return [
+        kernel_title(record, 36),
+        _cycles(record),
+        f"{record.time_us:,.2f}",
+        shown(figures.ipc, ",.1f"),
+        f"{record.achieved_occupancy:.0%}",
+        printable(record.occupancy_limiter),
+        shown(figures.l1_hit_rate, ".0%"),
+        shown(figures.l2_hit_rate, ".0%"),
+        shown(figures.dram_gb_per_s, ",.0f"),
+        printable(", ".join(f"{name} {share:.0%}" for name, share in shares(record.stalls)[:3])),
+    ]

@@ -1,8 +1,101 @@
-"""Package layout that setup.cfg cannot express."""
+"""What setup.cfg cannot express: the package layout, and compiling the hot modules into a wheel.
 
-from setuptools import find_namespace_packages, find_packages, setup
+GPUSIM_PURE=1 builds without compiling, as does a machine with no C compiler. GPUSIM_OPT sets the
+compiler's optimisation level, and GPUSIM_BUILD_DIR the folder that keeps object files between builds.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from setuptools import Distribution, Extension, find_namespace_packages, find_packages, setup
+from setuptools.command.build_py import build_py
+from setuptools.errors import BaseError, CCompilerError
 
 DATA = ("configs", "models", "traces")
+HOT = (
+    "hardware/*.py",
+    "trace/banks.py",
+    "trace/block.py",
+    "trace/lanes.py",
+    *(
+        f"trace/accelsim/{name}.py"
+        for name in ("addresses", "fields", "grouped", "operands", "raw", "text", "warps")
+    ),
+)
+OPTIMISATION = os.environ.get("GPUSIM_OPT", "2")
+BUILD = Path(os.environ.get("GPUSIM_BUILD_DIR", "build"), f"O{OPTIMISATION}")
+
+# The compiler needs the types of the hot modules' imports only. Leaving out the rest saves most of its time.
+MYPY_SETTINGS = """
+[mypy]
+follow_imports = skip
+ignore_missing_imports = True
+[mypy-gpusim.config.*,gpusim.errors,gpusim.hardware.*,gpusim.isa.*,gpusim.trace.*,pydantic.*,simpy.*]
+follow_imports = silent
+"""
+
+
+def hot_modules() -> list[str]:
+    """A module stays interpreted if it says `# interpreted` in its first five lines."""
+    return [
+        str(path)
+        for pattern in HOT
+        for path in sorted(Path("gpusim").glob(pattern))
+        if path.name != "__init__.py"
+        and not any("# interpreted" in line for line in path.read_text(encoding="utf-8").splitlines()[:5])
+    ]
+
+
+def can_compile() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "probe.c")
+        source.write_text("#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void) { return NULL; }\n")
+        probe = Distribution({"ext_modules": [Extension("probe", [str(source)])]})
+        command = probe.get_command_obj("build_ext")
+        command.build_lib = command.build_temp = folder
+        try:
+            probe.run_command("build_ext")
+        except (BaseError, CCompilerError, OSError):
+            print("gpusim: no C compiler or no Python.h, so this build runs interpreted.", file=sys.stderr)
+            return False
+    return True
+
+
+def extensions() -> list[Extension]:
+    # Editable installs stay interpreted: a compiled module would silently shadow its edited source.
+    if "bdist_wheel" not in sys.argv or os.environ.get("GPUSIM_PURE") == "1" or not can_compile():
+        return []
+    from mypyc.build import mypycify
+
+    BUILD.mkdir(parents=True, exist_ok=True)
+    settings = BUILD / "mypy.ini"
+    settings.write_text(MYPY_SETTINGS)
+    modules = mypycify(
+        [f"--config-file={settings}", f"--cache-dir={BUILD / 'mypy'}", *hot_modules()],
+        opt_level=OPTIMISATION,
+        debug_level="0",
+        target_dir=str(BUILD / "c"),
+        group_name="gpusim.hot",  # One library, so that calls between modules are native.
+    )
+    if sys.platform == "linux":
+        for module in modules:  # Without this, calls inside the library are neither direct nor inlined.
+            module.extra_compile_args = [*module.extra_compile_args, "-fvisibility=hidden"]
+    return modules
+
+
+class FreshBuildPy(build_py):
+    """Clears what an earlier build left, but for the compiled modules that are still wanted."""
+
+    def run(self) -> None:
+        build_ext = self.get_finalized_command("build_ext")
+        wanted = {Path(build_ext.get_ext_fullpath(module.name)) for module in build_ext.extensions or ()}
+        for path in Path(self.build_lib, "gpusim").rglob("*"):
+            if path.is_file() and path not in wanted:
+                path.unlink()
+        super().run()
+
 
 setup(
     packages=[
@@ -16,4 +109,7 @@ setup(
         ),
     ],
     package_dir={"gpusim": "gpusim"} | {f"gpusim.{folder}": folder for folder in DATA},
+    ext_modules=extensions(),
+    cmdclass={"build_py": FreshBuildPy},
+    options={"build": {"build_base": str(BUILD)}},
 )

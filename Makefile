@@ -1,0 +1,72 @@
+# Everything here runs against a compiled wheel, which is built and installed in $(VENV) as needed.
+PYTHON ?= python3
+VENV ?= .venv
+BUILD ?= build
+# The C optimisation level. OPT=0 builds about three times as fast, and runs slower.
+OPT ?= 2
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+WHEELS := $(BUILD)/O$(OPT)/wheel
+WHEEL = $$(ls $(WHEELS)/gpusim-*.whl)
+# Folders are listed too, so that removing a file counts as a change.
+SOURCES := setup.py setup.cfg pyproject.toml \
+	$(shell find gpusim configs models traces -name __pycache__ -prune -o ! -name '* *' -print)
+
+# Keep the source tree off Python's path, where it would shadow the wheel.
+export PYTHONSAFEPATH := 1
+unexport PYTHONPATH
+
+.PHONY: run test lint benchmark wheel install install-dev clean
+
+run: install
+	$(BIN)/gpusim run vecadd
+
+test: install-dev
+	GPUSIM_TEST_WHEEL=1 $(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(VENV)/dev-requirements
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: install
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+wheel: $(WHEELS)/built
+
+install: $(VENV)/requirements $(VENV)/installed-O$(OPT)
+
+install-dev: $(VENV)/dev-requirements $(VENV)/installed-O$(OPT)
+
+clean:
+	rm -rf $(BUILD) $(VENV) gpusim.egg-info
+
+$(VENV)/build-requirements: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"gpusim needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -c 'import tomllib; \
+		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' > $@.txt
+	$(PIP) install -r $@.txt
+	touch $@
+
+# Without build isolation, the object files of the last build can be used again.
+$(WHEELS)/built: $(VENV)/build-requirements $(SOURCES)
+	@echo "Compiling the simulator. The first time takes a few minutes."
+	rm -rf $(WHEELS)
+	GPUSIM_OPT=$(OPT) GPUSIM_BUILD_DIR=$(BUILD) $(PIP) wheel --no-build-isolation --no-deps -w $(WHEELS) .
+	touch $@
+
+$(VENV)/requirements: setup.cfg | $(WHEELS)/built
+	$(PIP) install "$(WHEEL)"
+	touch $@
+
+$(VENV)/dev-requirements: setup.cfg | $(WHEELS)/built
+	$(PIP) install "$(WHEEL)[dev]"
+	touch $@
+
+$(VENV)/installed-O$(OPT): $(WHEELS)/built
+	rm -f $(VENV)/installed-O*
+	$(PIP) install --force-reinstall --no-deps "$(WHEEL)"
+	touch $@

@@ -35,6 +35,7 @@ pipes:
 fetch:
   l1_size: 128KiB           # [Jia]
   l1_latency: 30            # [guess]
+  miss_latency: 300         # [H100]
   prefetch: 8               # [Huerta]
 
 constant:
@@ -55,6 +56,8 @@ mio:
 l1:
   ways: 16                  # [guess] with hashed sets, more ways change little
   replacement: lru          # [guess]
+  texture_latency: 80       # [guess]
+  miss_queue: 32            # [guess]
   tags_per_cycle: 4         # [spec] Nsight Compute's description of the tag stage
   outstanding: 256          # [guess]
 

@@ -1,3 +1,59 @@
-"""A trace-driven, cycle-level NVIDIA GPU simulator."""
+"""A trace-driven, cycle-level NVIDIA GPU simulator.
+
+The names below are the public interface. Every submodule is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gpusim.config import Config as Config
+    from gpusim.config import load_config as load_config
+    from gpusim.errors import GpusimError as GpusimError
+    from gpusim.errors import InputError as InputError
+    from gpusim.errors import SimulationError as SimulationError
+    from gpusim.policies import AddressHash as AddressHash
+    from gpusim.policies import DramModel as DramModel
+    from gpusim.policies import Replacement as Replacement
+    from gpusim.policies import Scheduler as Scheduler
+    from gpusim.policies import register as register
+    from gpusim.results.result import Result as Result
+    from gpusim.results.storage import load_result as load_result
+    from gpusim.run.simulate import Interrupted as Interrupted
+    from gpusim.run.simulate import simulate as simulate
+    from gpusim.study.compare import compare as compare
+    from gpusim.study.sensitivity import sensitivity as sensitivity
+    from gpusim.study.sweep import sweep as sweep
+    from gpusim.workloads.base import Workload as Workload
+    from gpusim.workloads.launch import launch as launch
+    from gpusim.workloads.resolve import load_workload as load_workload
+
+# Each is imported on first use, so that `gpusim --help` loads none of them.
+_HOMES = {
+    "config": ("Config", "load_config"),
+    "errors": ("GpusimError", "InputError", "SimulationError"),
+    "policies": ("AddressHash", "DramModel", "Replacement", "Scheduler", "register"),
+    "results.result": ("Result",),
+    "results.storage": ("load_result",),
+    "run.simulate": ("Interrupted", "simulate"),
+    "study.compare": ("compare",),
+    "study.sensitivity": ("sensitivity",),
+    "study.sweep": ("sweep",),
+    "workloads.base": ("Workload",),
+    "workloads.launch": ("launch",),
+    "workloads.resolve": ("load_workload",),
+}
+_HOME_OF = {name: f"gpusim.{home}" for home, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'gpusim' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOME_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -23,7 +23,8 @@ from gpusim.config.units import (
 LINE = 128
 PipeName = Literal["int", "imad", "fp32", "fp16", "fp64", "sfu", "uniform", "branch"]
 MmaTypes = Literal[
-    "f16_f16", "f16_f32", "bf16_f32", "tf32_f32", "f64_f64", "s8_s32", "s4_s32", "b1_s32", "fp8_f16", "fp8_f32"
+    "f16_f16", "f16_f32", "bf16_f32", "tf32_f32", "f64_f64",
+    "s8_s32", "s4_s32", "b1_s32", "fp8_f16", "fp8_f32",
 ]  # fmt: skip
 MmaShape = Annotated[str, StringConstraints(pattern=r"^m[1-9]\d{0,2}n[1-9]\d{0,2}k[1-9]\d{0,2}(_sparse)?$")]
 
@@ -80,7 +81,9 @@ class Pipes(Section, frozen=True):
     def _share_with_a_plain_pipe(self) -> Self:
         for name, pipe in self:
             if pipe.shares is not None and (pipe.queue or getattr(self, pipe.shares).shares is not None):
-                raise ValueError(f"{name} can share lanes only if it has no queue and {pipe.shares} shares none")
+                raise ValueError(
+                    f"{name} can share lanes only if it has no queue and {pipe.shares} shares none"
+                )
         return self
 
 
@@ -93,6 +96,7 @@ class Fetch(Section, frozen=True):
     l0_size: Size = Field(ge=LINE, description="A sub-core's instruction cache.")
     l1_size: Size = Field(ge=LINE, description="The SM's cache for instructions and constants.")
     l1_latency: Cycles = Field(ge=2, description="Cycles for an L0 miss that hits there.")
+    miss_latency: Cycles = Field(description="Further cycles for a line that the SM's cache lacks too.")
     prefetch: CountOrNone = Field(le=64, description="128-byte lines that the L0 asks for ahead of a warp.")
 
 
@@ -128,8 +132,10 @@ class L1(Section, frozen=True):
     ways: Count = Field(description="Associativity.")
     replacement: str = Field(description="lru, fifo, random, or your own.")
     latency: Cycles = Field(ge=8, description="Cycles from a load that hits to its use.")
+    texture_latency: Cycles = Field(ge=8, description="Cycles from a texture fetch to its use.")
     tags_per_cycle: Count = Field(description="Lines looked up in a cycle.")
     bytes_per_cycle: Rate = Field(description="Bandwidth of the data array, for shared memory too.")
+    miss_queue: Count = Field(description="32-byte pieces that can wait to enter the crossbar.")
     outstanding: LargeCount = Field(description="Requests that an SM can have on their way to and from L2.")
 
 

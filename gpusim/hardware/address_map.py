@@ -1,0 +1,54 @@
+"""Where a line lives: its L2 slices and its place in DRAM."""
+
+from typing import final
+
+from gpusim.config.schema import Architecture
+from gpusim.errors import InputError
+from gpusim.hardware.hashing import AddressHash
+
+
+@final
+class AddressMap:
+    """Slice s is in partition s mod the number of partitions, and so is GPC s."""
+
+    def __init__(self, config: Architecture, hash: AddressHash) -> None:
+        self.hash = hash
+        self.slices: int = config.l2.slices
+        self.partitions: int = config.l2.partitions
+        self.gpcs: int = config.sm.gpcs
+        self.channels: int = config.dram.channels
+        self.banks: int = config.dram.banks
+        self.chunk_lines: int = config.dram.interleave // 128
+        self.row_lines: int = config.dram.row_size // 128
+
+    def home(self, line: int) -> int:
+        """The slice that owns the line and writes it back."""
+        return self._index(line, self.slices)
+
+    def nearest(self, home: int, sm: int) -> int:
+        """The slice that an SM asks: the home, or the one that keeps a copy in the SM's partition."""
+        if self.partitions == 1:
+            return home
+        partition = sm % self.gpcs % self.partitions
+        twin = home - home % self.partitions + partition
+        return twin if twin < self.slices else partition
+
+    def channel(self, line: int) -> int:
+        return self._index(line // self.chunk_lines, self.channels)
+
+    def row(self, line: int) -> int:
+        """Numbered through all banks of the line's channel."""
+        within_channel = (
+            line // (self.chunk_lines * self.channels) * self.chunk_lines + line % self.chunk_lines
+        )
+        return within_channel // self.row_lines
+
+    def bank(self, row: int) -> int:
+        return self._index(row, self.banks)
+
+    def _index(self, number: int, count: int) -> int:
+        index = self.hash.index(number, count)
+        if index < 0 or index >= count:
+            name = type(self.hash).__name__
+            raise InputError(f"{name}.index({number}, {count}) gave {index}. It must give 0 to {count - 1}.")
+        return index

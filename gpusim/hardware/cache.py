@@ -1,0 +1,121 @@
+"""The tags of a sectored cache, and the policies that choose a line to evict."""
+
+from typing import final
+
+from mypy_extensions import mypyc_attr
+
+from gpusim.hardware.hashing import AddressHash, scramble
+from gpusim.hardware.requests import Packet
+
+
+@final
+class Line:
+    """Policies may read `number` (the address over 128), `inserted`, `used` and `dirty`."""
+
+    def __init__(self, number: int, stamp: int) -> None:
+        self.number = number
+        self.inserted = stamp  # Stamps count the cache's accesses.
+        self.used = stamp
+        self.valid = 0  # Sector masks.
+        self.dirty = 0
+        self.pending = 0
+        self.waiters: list[Packet] | None = None
+
+    def wait(self, packet: Packet) -> None:
+        if self.waiters is None:
+            self.waiters = [packet]
+        else:
+            self.waiters.append(packet)
+
+    def fill(self, sectors: int) -> list[Packet] | None:
+        """Sectors have arrived. Returns the waiters that now have all they asked for."""
+        self.valid |= sectors
+        self.pending &= ~sectors
+        waiters = self.waiters
+        if waiters is None or self.pending == 0:
+            self.waiters = None
+            return waiters
+        self.waiters = [packet for packet in waiters if packet.sectors & self.pending]
+        return [packet for packet in waiters if not packet.sectors & self.pending]
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Replacement:
+    """Chooses the line that a full set gives up. Every cache has its own instance.
+
+    A line has a `number` (its address over 128), the stamps at which it was `inserted` and last `used`, and
+    a mask of `dirty` sectors.
+    """
+
+    def victim(self, ways: list[Line]) -> int:
+        """Return the position in `ways` of the line to evict."""
+        raise NotImplementedError
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Lru(Replacement):
+    def victim(self, ways: list[Line]) -> int:
+        oldest, stamp = 0, ways[0].used
+        for position, line in enumerate(ways):
+            if line.used < stamp:
+                oldest, stamp = position, line.used
+        return oldest
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Fifo(Replacement):
+    def victim(self, ways: list[Line]) -> int:
+        stamps = [line.inserted for line in ways]
+        return stamps.index(min(stamps))
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Random(Replacement):
+    evictions: int = 0
+
+    def victim(self, ways: list[Line]) -> int:
+        self.evictions += 1
+        return scramble(self.evictions) % len(ways)
+
+
+@final
+class Cache:
+    """A line whose fill is under way can be evicted: the fill then serves its waiters and is dropped."""
+
+    def __init__(self, sets: int, ways: int, stride: int, hash: AddressHash, policy: Replacement) -> None:
+        self.set_count = sets
+        self.ways = ways
+        self.stride = stride  # It holds one line in this many, so they are divided out before hashing.
+        self.hash = hash
+        self.policy = policy
+        self.lines: dict[int, Line] = {}
+        self.sets: dict[int, list[Line]] = {}
+        self.stamp = 0
+        self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
+
+    def touch(self, number: int) -> Line:
+        """Find the line, or allocate it with no valid sector."""
+        self.stamp += 1
+        line = self.lines.get(number)
+        if line is not None:
+            line.used = self.stamp
+            return line
+        line = self.lines[number] = Line(number, self.stamp)
+        index = self.hash.index(number // self.stride, self.set_count)
+        ways = self.sets.get(index)
+        if ways is None:
+            self.sets[index] = [line]
+        elif len(ways) < self.ways:
+            ways.append(line)
+        else:
+            position = self.policy.victim(ways)
+            victim = ways[position]
+            ways[position] = line
+            del self.lines[victim.number]
+            if victim.dirty:
+                self.evicted = victim
+        return line
+
+    def invalidate(self) -> None:
+        self.lines.clear()
+        self.sets.clear()

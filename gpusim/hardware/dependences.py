@@ -1,0 +1,84 @@
+"""The two ways in which an instruction waits for earlier ones.
+
+Both reduce to hazards: things that a producer raises and a consumer waits on. Under control bits they are the
+six counters of the hardware. Under the scoreboard they are registers.
+"""
+
+from typing import Final, final
+
+from gpusim.hardware.op import COMMIT, FIXED, MEMORY, TEXTURE, Op
+from gpusim.isa.instruction import NO_COUNTER, NO_REGISTER, Instruction
+from gpusim.isa.opcode import Action
+
+_BEING_READ: Final = 1024  # Added to a register's number.
+_COPY_GROUPS: Final = 2048
+
+
+class Dependences:
+    name: str = ""
+
+    def __init__(self) -> None:
+        self.hazards: dict[int, int] = {}
+
+    def hazard(self, key: int) -> int:
+        """Number the hazards densely, so that a warp keeps state only for those its kernel uses."""
+        return self.hazards.setdefault(key, len(self.hazards))
+
+    def apply(self, instruction: Instruction, op: Op) -> None:
+        raise NotImplementedError
+
+    def keeps(self, instruction: Instruction, slot: int) -> bool:
+        """Whether the operand in this source slot stays in the reuse cache."""
+        raise NotImplementedError
+
+
+@final
+class ControlBits(Dependences):
+    """What the silicon does: it trusts the stall counts and counters that the compiler set."""
+
+    name: str = "control_bits"
+
+    def apply(self, instruction: Instruction, op: Op) -> None:
+        control = instruction.control
+        assert control is not None
+        op.stall = max(control.stall, 2 if control.yields else 1)
+        op.waits = [self.hazard(counter) for counter in range(6) if control.wait_mask >> counter & 1]
+        if control.write_counter != NO_COUNTER:
+            op.writes = [self.hazard(control.write_counter)]
+        if control.read_counter != NO_COUNTER:
+            op.holds = [self.hazard(control.read_counter)]
+        if op.action is Action.DEPBAR:
+            op.watch = self.hazard(instruction.counter)
+            op.allowed = instruction.immediate
+
+    def keeps(self, instruction: Instruction, slot: int) -> bool:
+        return instruction.control is not None and instruction.control.reuse >> slot & 1 == 1
+
+
+@final
+class Scoreboard(Dependences):
+    """Register hazards with the configured latencies, as a compiler would have scheduled for them."""
+
+    name: str = "scoreboard"
+
+    def apply(self, instruction: Instruction, op: Op) -> None:
+        sources = instruction.sources
+        op.writes = [self.hazard(register) for register in instruction.dests]
+        op.waits = [self.hazard(register) for register in sources]
+        for register in instruction.dests:
+            if register not in sources:
+                op.waits.append(self.hazard(register))
+            op.waits.append(self.hazard(register + _BEING_READ))
+        if op.kind == MEMORY or op.kind == TEXTURE:  # These read their operands after they issue.
+            op.holds = [self.hazard(register + _BEING_READ) for register in sources]
+        if instruction.guard != NO_REGISTER:
+            op.guard = self.hazard(instruction.guard)
+        if op.kind == COMMIT:
+            op.writes = [self.hazard(_COPY_GROUPS)]
+        elif op.kind == FIXED and op.action is Action.DEPBAR and instruction.counter == 0:
+            op.watch = self.hazard(_COPY_GROUPS)
+            op.allowed = instruction.immediate
+
+    def keeps(self, instruction: Instruction, slot: int) -> bool:
+        # The compiler sets the flag wherever it helps.
+        return instruction.slots[slot] not in instruction.dests

@@ -1,0 +1,104 @@
+"""DRAM controllers: which request goes next, and when its data moves. Times are in SM cycles."""
+
+from typing import final
+
+from mypy_extensions import mypyc_attr
+
+from gpusim.config.derived import channel_bandwidth
+from gpusim.config.schema import Architecture
+from gpusim.hardware.requests import Packet
+
+
+@final
+class Bank:
+    def __init__(self) -> None:
+        self.row = -1
+        self.activated = -1e9
+        self.last_used = -1e9
+
+
+@final
+class DramRequest:
+    """Models may read `arrival`, `is_write`, `size` in bytes, `row` and `row_is_open`."""
+
+    def __init__(self, packet: Packet, is_write: bool, size: int, row: int, bank: Bank) -> None:
+        self.packet = packet
+        self.arrival = float(packet.due)
+        self.is_write = is_write
+        self.size = size
+        self.row = row
+        self.bank = bank
+
+    @property
+    def row_is_open(self) -> bool:
+        return self.bank.row == self.row
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class DramModel:
+    """One channel's controller. It serves the oldest request first, with the timing of real banks.
+
+    Override `choose` for another order, or `serve` for another timing.
+    """
+
+    def __init__(self, config: Architecture) -> None:
+        dram = config.dram
+        cycles_per_ns: float = config.sm.clock / 1e9
+        self.cycles_per_byte: float = config.sm.clock / channel_bandwidth(config)
+        self.activate: float = dram.activate * cycles_per_ns
+        self.precharge: float = dram.precharge * cycles_per_ns
+        self.row_cycle: float = dram.row_cycle * cycles_per_ns
+        self.activate_interval: float = dram.activate_interval * cycles_per_ns
+        self.turnaround: float = dram.turnaround * cycles_per_ns
+        self.refresh_interval: float = dram.refresh_interval * cycles_per_ns
+        self.refresh_time: float = dram.refresh_time * cycles_per_ns
+        self.next_refresh = self.refresh_interval
+        self.last_activation = -1e9
+        self.bus_free_at = -1e9
+        self.writing = False
+
+    def choose(self, waiting: list[DramRequest], now: float) -> int:
+        """Return the position of the next request. `waiting` is all reads or all writes, oldest first."""
+        return 0
+
+    def serve(self, request: DramRequest, now: float) -> float:
+        """Move the request's data. Returns the cycle at which that ends and the next can be chosen."""
+        start = now
+        bank = request.bank
+        if bank.row != request.row:
+            bank.row = request.row
+            bank.activated = self.last_activation = self.activation(request)
+            start = max(start, bank.activated + self.activate)
+        if request.is_write != self.writing:
+            self.writing = request.is_write
+            start = max(start, self.bus_free_at + self.turnaround)
+        if start >= self.next_refresh and self.refresh_time > 0:
+            due = start // self.refresh_interval * self.refresh_interval
+            start = max(start, max(due, self.bus_free_at) + self.refresh_time)
+            self.next_refresh = due + self.refresh_interval
+        bank.last_used = self.bus_free_at = start + request.size * self.cycles_per_byte
+        return self.bus_free_at
+
+    def activation(self, request: DramRequest) -> float:
+        """The earliest that its row could have been opened, while the bus served other banks."""
+        bank = request.bank
+        bank_ready = max(bank.last_used + self.precharge, bank.activated + self.row_cycle)
+        return max(max(request.arrival, bank_ready), self.last_activation + self.activate_interval)
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class FrFcfs(DramModel):
+    """First ready, first come: the oldest hit on an open row, or else the row that can be open soonest."""
+
+    def choose(self, waiting: list[DramRequest], now: float) -> int:
+        for position, request in enumerate(waiting):
+            if request.bank.row == request.row:
+                return position
+        best, soonest = 0, 1e18
+        for position, request in enumerate(waiting):
+            ready = self.activation(request) + self.activate
+            if ready <= now:
+                return position
+            if ready < soonest:
+                best, soonest = position, ready
+        return best

@@ -1,0 +1,91 @@
+"""The caches for instructions and constants: small ones in each sub-core, and the SM's behind them."""
+
+from typing import Final, final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware.launch import Launch
+from gpusim.hardware.queue import NEVER, Message, Queue
+from gpusim.hardware.requests import Access
+
+_LAUNCH_SHIFT: Final = 32  # Launches that share an SM have separate code and constants.
+_CONSTANT: Final = 1 << 31
+_CONSTANT_LINES_PER_FILL: Final = 4  # The SM's cache holds constants in 256-byte lines.
+
+
+@final
+class Fill(Message):
+    """A line of a sub-core's cache. It travels to the SM and back as its own request and reply."""
+
+    def __init__(self, key: int, source: Queue) -> None:
+        self.key = key
+        self.source = source
+        self.ready_at = NEVER
+        self.prefetched = False  # Whether the lines after it have been asked for.
+        self.loads: list[Access] = []  # The LDCs that wait for it.
+
+
+@final
+class SmallCache:
+    """Fully associative, and replaced in order of arrival."""
+
+    def __init__(self, capacity: int, inbox: Queue, sm: Queue, number: int) -> None:
+        self.capacity = capacity
+        self.inbox = inbox
+        self.sm = sm
+        self.number = number
+        self.lines: dict[int, Fill] = {}
+
+    def instruction(self, launch: Launch, line: int, prefetch: int, cycle: int) -> Fill:
+        key = launch.number << _LAUNCH_SHIFT | line
+        fill = self.lines.get(key)
+        if fill is None:
+            launch.sm.fetch_misses.value += 1
+            fill = self._request(key, cycle)
+        if not fill.prefetched:
+            fill.prefetched = True
+            for ahead in range(key + 1, key + 1 + min(prefetch, self.capacity - 1)):
+                if ahead not in self.lines:
+                    launch.sm.fetch_misses.value += 1
+                    self._request(ahead, cycle)
+        return fill
+
+    def constant(self, launch: Launch, line: int, cycle: int) -> Fill:
+        key = launch.number << _LAUNCH_SHIFT | _CONSTANT | line
+        fill = self.lines.get(key)
+        if fill is None:
+            launch.sm.constant_misses.value += 1
+            fill = self._request(key, cycle)
+        return fill
+
+    def _request(self, key: int, cycle: int) -> Fill:
+        if len(self.lines) >= self.capacity:
+            del self.lines[next(iter(self.lines))]
+        fill = self.lines[key] = Fill(key, self.inbox)
+        self.sm.put(fill, cycle, 0, self.number)
+        return fill
+
+
+@final
+class FetchCache:
+    """The SM's cache. Its misses go to the GPC's cache, which is a delay and not part of the L2's traffic."""
+
+    def __init__(self, config: Architecture, transit: int) -> None:
+        self.capacity: int = config.fetch.l1_size // 128
+        self.instruction_delay: int = config.fetch.l1_latency - transit
+        self.constant_delay: int = config.constant.miss_latency - transit
+        self.miss_latency: int = config.fetch.miss_latency
+        self.arrivals: dict[int, int] = {}
+
+    def serve(self, fill: Fill, sender: int) -> None:
+        cycle = fill.due
+        key = fill.key
+        delay = self.instruction_delay
+        if key & _CONSTANT:
+            key -= key % _CONSTANT_LINES_PER_FILL
+            delay = self.constant_delay
+        arrival = self.arrivals.get(key)
+        if arrival is None:
+            if len(self.arrivals) >= self.capacity:
+                del self.arrivals[next(iter(self.arrivals))]
+            arrival = self.arrivals[key] = cycle + self.miss_latency
+        fill.source.put(fill, max(cycle, arrival), delay, sender)

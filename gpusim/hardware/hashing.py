@@ -1,0 +1,45 @@
+"""Policies that spread addresses over slices, channels, banks and sets."""
+
+from typing import Final
+
+from mypy_extensions import mypyc_attr
+
+_LOW: Final = (1 << 30) - 1  # Products of 30-bit numbers stay machine integers when compiled.
+
+
+def scramble(number: int) -> int:
+    number = ((number ^ number >> 30) & _LOW) * 0x2545F491
+    number = ((number ^ number >> 29) & _LOW) * 0x1B873593
+    return (number ^ number >> 31) >> 8 & _LOW
+
+
+def mix(number: int, count: int) -> int:
+    return (number + scramble(number // count)) % count
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class AddressHash:
+    """Chooses the L2 slice and set of a line, the channel of a chunk and the bank of a row."""
+
+    def index(self, number: int, count: int) -> int:
+        """Map the line, chunk or row `number` to a value from 0 to `count - 1`."""
+        raise NotImplementedError
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Mix(AddressHash):
+    """Rotates each run of `count` numbers by a pseudo-random amount.
+
+    A contiguous range is spread exactly evenly, for any count, and a strided one is spread at random.
+    """
+
+    def index(self, number: int, count: int) -> int:
+        return mix(number, count)
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Modulo(AddressHash):
+    """No hash at all, to show what one is worth."""
+
+    def index(self, number: int, count: int) -> int:
+        return number % count

@@ -1,0 +1,117 @@
+"""The L1 data cache: sectored, write-through, and merging misses to sectors that are on their way."""
+
+from typing import Final, final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware.cache import Cache, Replacement
+from gpusim.hardware.hashing import Mix
+from gpusim.hardware.queue import Link, Queue
+from gpusim.hardware.requests import ATOMIC, FLUSH, READ, REDUCTION, WRITE, Access, Packet, count_sectors
+from gpusim.isa.opcode import Action, Space
+from gpusim.trace.block import Sync
+from gpusim.trace.lanes import Lanes
+
+# Each warp slot has a frame for its threads' stacks, above any global address.
+_LOCAL_LINES: Final = 1 << 50
+_FRAME_LINES: Final = (1 << 22) + 1031  # Room for 16 MiB stacks, skewed so that frames spread over banks.
+
+
+@final
+class L1:
+    def __init__(
+        self, config: Architecture, sm: int, carveout: int, policy: Replacement, inbox: Queue, crossbar: Queue
+    ) -> None:
+        lines: int = (config.l1.size - carveout) // 128
+        sets: int = -(-lines // config.l1.ways)
+        self.cache = Cache(sets, min(lines, config.l1.ways), 1, Mix(), policy)
+        self.sm = sm
+        self.first_frame: int = sm * config.sm.max_warps
+        self.inbox = inbox
+        self.crossbar = crossbar
+        clock: float = config.sm.clock / config.l2.clock
+        self.port = Link(32 / config.crossbar.sm_request_bytes * clock)
+        self.credits: int = config.l1.outstanding
+
+    def load(self, access: Access, lanes: Lanes, cycle: int) -> None:
+        """Look up each line. Those that are not there are counted in `access.remaining`."""
+        counters = access.warp.launch.l1
+        counters.load_requests.value += 1
+        first = self._first_line(access, lanes)
+        total = 0
+        for entry in lanes.lines(access.base):
+            number, sectors = first + (entry >> 4), entry & 15
+            total += count_sectors(sectors)
+            if access.op.device_scope:
+                counters.load_misses.value += count_sectors(sectors)
+                self._send(self._packet(READ, access, number, sectors), 1, cycle)
+                continue
+            line = self.cache.touch(number)
+            absent = sectors & ~line.valid
+            counters.load_hits.value += count_sectors(sectors ^ absent)
+            if absent == 0:
+                continue
+            merged = absent & line.pending
+            if merged:
+                counters.load_merged.value += count_sectors(merged)
+                line.wait(self._packet(READ, access, number, merged))
+            if merged != absent:
+                counters.load_misses.value += count_sectors(absent ^ merged)
+                line.pending |= absent
+                packet = self._packet(READ, access, number, absent ^ merged)
+                packet.entry = line
+                self._send(packet, 1, cycle)
+        counters.load_sectors.value += total
+        if lanes.space is Space.LOCAL:
+            counters.local_load_sectors.value += total
+
+    def store(self, access: Access, lanes: Lanes, cycle: int) -> None:
+        counters = access.warp.launch.l1
+        counters.store_requests.value += 1
+        first = self._first_line(access, lanes)
+        for entry in lanes.lines(access.base):
+            number, sectors = first + (entry >> 4), entry & 15
+            counters.store_sectors.value += count_sectors(sectors)
+            self.cache.touch(number).valid |= sectors
+            self._write(self._packet(WRITE, access, number, sectors), access, cycle)
+
+    def atomic(self, access: Access, lanes: Lanes, cycle: int) -> None:
+        kind = ATOMIC if access.op.action is Action.ATOMIC else REDUCTION
+        first = self._first_line(access, lanes)
+        repeats = lanes.repeats(access.base)
+        for position, entry in enumerate(lanes.lines(access.base)):
+            packet = self._packet(kind, access, first + (entry >> 4), entry & 15)
+            packet.repeats = repeats[position]
+            access.warp.launch.l1.atomic_sectors.value += count_sectors(packet.sectors)
+            self._write(packet, access, cycle)
+
+    def flush(self, access: Access, cycle: int) -> None:
+        """A fence's round trip to the L2."""
+        self._send(self._packet(FLUSH, access, self.sm, 0), 1, cycle)
+
+    def _first_line(self, access: Access, lanes: Lanes) -> int:
+        if lanes.space is Space.LOCAL:
+            return _LOCAL_LINES + (self.first_frame + access.warp.slot) * _FRAME_LINES + (access.base >> 2)
+        return access.base >> 7
+
+    def _packet(self, kind: int, access: Access, line: int, sectors: int) -> Packet:
+        packet = Packet(kind, line, sectors, access.warp.launch, self.inbox, self.sm)
+        packet.access = access
+        access.remaining += 1
+        sync = access.sync
+        if sync is not None:
+            packet.sync = Sync(
+                tuple([flag for flag in sync.signals if flag >> 7 == line]),
+                tuple([wait for wait in sync.waits if wait[0] >> 7 == line]),
+            )
+        return packet
+
+    def _write(self, packet: Packet, access: Access, cycle: int) -> None:
+        access.warp.unacknowledged += 1
+        packet.launch.unfinished += 1
+        self._send(packet, count_sectors(packet.sectors), cycle)
+
+    def _send(self, packet: Packet, flits: int, cycle: int) -> None:
+        if packet.sync is None:  # A waiting poll stands for many short ones, so it holds nothing.
+            self.credits -= 1
+        packet.flits = flits
+        self.crossbar.put(packet, self.port.book(cycle, flits), 0, self.sm)

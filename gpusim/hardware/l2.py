@@ -1,0 +1,209 @@
+"""An L2 slice: sectored and write-back. It performs atomics, and keeps copies of far lines."""
+
+from typing import Final, final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware.address_map import AddressMap
+from gpusim.hardware.cache import Cache, Line
+from gpusim.hardware.component import Component
+from gpusim.hardware.flags import Flags
+from gpusim.hardware.queue import Link, Message, Queue
+from gpusim.hardware.requests import ATOMIC, FLUSH, READ, WRITE, Packet, count_sectors
+
+_FROM_SLICE: Final = -1
+
+
+@final
+class L2Wiring:
+    """The stores that every slice sends to, and the cycles that each hop takes."""
+
+    def __init__(
+        self,
+        addresses: AddressMap,
+        slices: list[Queue],
+        channels: list[Queue],
+        crossbar: Queue,
+        latency: int,
+        fabric_latency: int,
+    ) -> None:
+        self.addresses = addresses
+        self.slices = slices
+        self.channels = channels
+        self.crossbar = crossbar
+        self.latency = latency
+        self.fabric_latency = fabric_latency
+
+
+def _fill_masks(fill_size: int) -> list[int]:
+    """For each sector mask, the mask widened to whole aligned pieces."""
+    sectors = fill_size // 32
+    pieces = [((1 << sectors) - 1) << first for first in range(0, 4, sectors)]
+    return [sum([piece for piece in pieces if piece & mask]) for mask in range(16)]
+
+
+_FILL_MASKS: Final = {size: _fill_masks(size) for size in (32, 64, 128)}
+
+
+@final
+class L2Slice(Component):
+    def __init__(
+        self, inbox: Queue, index: int, config: Architecture, cache: Cache, wiring: L2Wiring
+    ) -> None:
+        super().__init__(inbox, 1 + index)
+        self.index = index
+        self.cache = cache
+        self.wiring = wiring
+        l2 = config.l2
+        clock: float = config.sm.clock / l2.clock
+        self.array = Link(clock)  # Booked in clocks.
+        self.clocks_per_sector: float = 32 / l2.bytes_per_clock
+        self.atomic_interval: float = l2.atomic_interval
+        self.atomic_unit = Link(clock)
+        self.fabric = Link(32 / l2.fabric_bytes * clock)
+        self.fill_masks = _FILL_MASKS[l2.fill_size]
+        self.dram_credits: int = config.dram.requests_per_slice
+        self.stalled: list[Packet] = []  # Requests behind a miss that has no credit.
+        self.flags = Flags()
+
+    def receive(self, message: Message) -> None:
+        assert isinstance(message, Packet)
+        if message.is_reply:
+            self._filled(message)
+        elif message.home != self.index:
+            self._as_copy(message, message.due)
+        elif self.stalled or self.dram_credits <= 0:
+            self.stalled.append(message)
+        else:
+            self._as_home(message, message.due)
+
+    def _as_home(self, packet: Packet, cycle: int) -> None:
+        if packet.kind == FLUSH:
+            self._reply(packet, 0, cycle)
+            return
+        if packet.sync is not None and not self.flags.admits(packet):
+            return
+        if packet.kind == READ:
+            self._read(packet, cycle)
+        elif packet.kind == WRITE:
+            line, cycle = self._write(packet, cycle)
+            line.dirty |= packet.sectors
+            self._reply(packet, 0, cycle)
+        else:
+            packet.launch.l2.atomic_sectors.value += count_sectors(packet.sectors)
+            cycle = self.array.book(cycle, 1.0)
+            line = self._touch(packet, cycle)
+            line.dirty |= packet.sectors
+            if self._has_or_fetches(line, packet, cycle):
+                self._serve(packet, cycle)
+        if packet.sync is not None:
+            for released in self.flags.signal(packet):
+                self._as_home(released, cycle)
+
+    def _as_copy(self, packet: Packet, cycle: int) -> None:
+        """The line's home is in another partition. Reads are cached here, and the rest is passed on."""
+        if packet.kind == READ and packet.sync is None:
+            self._read(packet, cycle)
+            return
+        if packet.kind == WRITE:
+            cycle = self._write(packet, cycle)[1]
+        packet.forwarded = True
+        self._cross_fabric(packet, packet.flits, cycle)
+
+    def _read(self, packet: Packet, cycle: int) -> None:
+        line = self._touch(packet, cycle)
+        absent = packet.sectors & ~line.valid
+        if packet.sm != _FROM_SLICE:
+            counters = packet.launch.l2
+            counters.read_sectors.value += count_sectors(packet.sectors)
+            counters.read_hits.value += count_sectors(packet.sectors ^ absent)
+            counters.read_merged.value += count_sectors(absent & line.pending)
+            counters.read_misses.value += count_sectors(absent & ~line.pending)
+        if absent:
+            self._has_or_fetches(line, packet, self.array.book(cycle, 1.0))
+        else:
+            self._serve(packet, cycle)
+
+    def _write(self, packet: Packet, cycle: int) -> tuple[Line, int]:
+        sectors = count_sectors(packet.sectors)
+        cycle = self.array.book(cycle, max(1.0, sectors * self.clocks_per_sector))
+        line = self._touch(packet, cycle)
+        if not packet.forwarded:
+            counters = packet.launch.l2
+            counters.write_sectors.value += sectors
+            counters.write_hits.value += count_sectors(packet.sectors & line.valid)
+            counters.write_misses.value += count_sectors(packet.sectors & ~line.valid)
+        line.valid |= packet.sectors
+        return line, cycle
+
+    def _touch(self, packet: Packet, cycle: int) -> Line:
+        line = self.cache.touch(packet.line)
+        victim = self.cache.evicted
+        if victim is not None:
+            self.cache.evicted = None
+            packet.launch.l2.writeback_sectors.value += count_sectors(victim.dirty)
+            self._to_dram(
+                Packet(WRITE, victim.number, victim.dirty, packet.launch, self.inbox, _FROM_SLICE), cycle
+            )
+        return line
+
+    def _has_or_fetches(self, line: Line, packet: Packet, cycle: int) -> bool:
+        """Whether the packet's sectors are here. If not, it waits for them."""
+        absent = packet.sectors & ~line.valid
+        if absent == 0:
+            return True
+        line.wait(packet)
+        wanted = self.fill_masks[absent & ~line.pending] & ~(line.valid | line.pending)
+        if wanted:
+            line.pending |= wanted
+            fill = Packet(READ, packet.line, wanted, packet.launch, self.inbox, _FROM_SLICE)
+            fill.entry = line
+            fill.home = packet.home
+            if packet.home == self.index:
+                packet.launch.l2.fill_sectors.value += count_sectors(wanted)
+                self._to_dram(fill, cycle)
+            else:
+                self._cross_fabric(fill, 1, cycle)
+        return False
+
+    def _filled(self, fill: Packet) -> None:
+        cycle = fill.due
+        line = fill.entry
+        if line is not None:
+            waiters = line.fill(fill.sectors)
+            if waiters is not None:
+                for packet in waiters:
+                    self._serve(packet, cycle)
+        if line is None or fill.home == self.index:
+            self.dram_credits += 1
+            while self.stalled and self.dram_credits > 0:
+                self._as_home(self.stalled.pop(0), cycle)
+
+    def _serve(self, packet: Packet, cycle: int) -> None:
+        """The data is here: read it out, or perform the atomic on it."""
+        sectors = count_sectors(packet.sectors)
+        if packet.kind == READ:
+            self._reply(packet, sectors, self.array.book(cycle, max(1.0, sectors * self.clocks_per_sector)))
+        else:
+            cycle = self.atomic_unit.book(cycle, max(sectors, packet.repeats) * self.atomic_interval)
+            self._reply(packet, sectors if packet.kind == ATOMIC else 0, cycle)
+
+    def _reply(self, packet: Packet, flits: int, cycle: int) -> None:
+        wiring = self.wiring
+        packet.is_reply = True
+        packet.flits = flits
+        if packet.sm == _FROM_SLICE:
+            cycle = self.fabric.book(cycle, flits)
+            packet.source.put(packet, cycle, wiring.latency + wiring.fabric_latency, self.number)
+            return
+        if packet.forwarded:
+            cycle = self.fabric.book(cycle, flits) + wiring.fabric_latency
+        wiring.crossbar.put(packet, cycle, wiring.latency + wiring.crossbar.latency, self.number)
+
+    def _cross_fabric(self, packet: Packet, flits: int, cycle: int) -> None:
+        packet.launch.l2.fabric_sectors.value += count_sectors(packet.sectors)
+        cycle = self.fabric.book(cycle, flits)
+        self.wiring.slices[packet.home].put(packet, cycle, self.wiring.fabric_latency, self.number)
+
+    def _to_dram(self, packet: Packet, cycle: int) -> None:
+        self.dram_credits -= 1
+        self.wiring.channels[self.wiring.addresses.channel(packet.line)].put(packet, cycle, 0, self.number)

@@ -1,0 +1,203 @@
+"""The SM's load-store unit: one in-order pipe in front of shared memory and the L1."""
+
+from typing import Final, final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware import op as ops
+from gpusim.hardware.blocks import BlockTable
+from gpusim.hardware.l1 import L1
+from gpusim.hardware.queue import NEVER, Credits, Link, Queue
+from gpusim.hardware.requests import ATOMIC, FLUSH, READ, Access, Packet
+from gpusim.hardware.warp import Warp
+from gpusim.isa.opcode import Action, Space
+from gpusim.trace.lanes import Lanes
+
+_WAVEFRONT_BYTES: Final = 128
+_WAVEFRONT_LATENCY: Final = 2  # What each wavefront after the first adds to a load's latency.
+
+
+@final
+class Client:
+    """The LSU's connection to one sub-core."""
+
+    def __init__(self, inbox: Queue, credits: Credits, return_bytes: float) -> None:
+        self.inbox = inbox
+        self.credits = credits
+        self.return_bus = Link(_WAVEFRONT_BYTES / return_bytes)
+
+
+@final
+class Lsu:
+    def __init__(
+        self,
+        config: Architecture,
+        transit: int,
+        l1: L1,
+        blocks: BlockTable,
+        clients: list[Client],
+        number: int,
+    ) -> None:
+        self.l1 = l1
+        self.blocks = blocks
+        self.clients = clients
+        self.number = number
+        self.transit = transit
+        self.interval: int = config.mio.interval
+        self.shared_delay: int = config.shared.latency - transit
+        self.l1_delay: int = config.l1.latency - transit
+        self.texture_delay: int = config.l1.texture_latency - transit
+        self.tags_per_cycle: int = config.l1.tags_per_cycle
+        self.miss_queue: float = config.l1.miss_queue * l1.port.cycles_per_unit
+        self.data = Link(_WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
+        self.waiting: list[Access] = []
+        self.free_at = 0
+
+    def next_start(self, cycle: int) -> int:
+        """When the instruction at the head of the queue can start. NEVER until a credit returns."""
+        if not self.waiting:
+            return NEVER
+        start = max(max(cycle, self.free_at), int(self.data.free_at))
+        lanes = self.waiting[0].lanes
+        if lanes is None or lanes.space is Space.SHARED:
+            return start
+        if self.l1.credits <= 0:
+            return NEVER
+        return max(start, int(self.l1.port.free_at - self.miss_queue))
+
+    def start(self, cycle: int) -> None:
+        access = self.waiting.pop(0)
+        client = self._client(access.warp)
+        client.credits.give_back(cycle + self.transit)
+        lanes = access.lanes
+        if access.kind == ops.EXIT:
+            self.blocks.exit(access.warp, cycle)
+            return
+        self.free_at = cycle + self.interval
+        if lanes is None:
+            self._without_address(access, cycle)
+        elif lanes.space is Space.SHARED:
+            self._shared(access, lanes, cycle)
+        else:
+            self._global(access, lanes, cycle)
+
+    def _shared(self, access: Access, lanes: Lanes, cycle: int) -> None:
+        wavefronts = lanes.wavefronts(access.base, access.op.action)
+        counters = access.warp.launch.shared
+        counters.requests.value += 1
+        counters.wavefronts.value += wavefronts
+        least = (len(lanes.offsets) * lanes.width + _WAVEFRONT_BYTES - 1) // _WAVEFRONT_BYTES
+        counters.bank_conflicts.value += max(0, wavefronts - least)
+        self._use_data_array(access, wavefronts, cycle)
+        self._return(access, wavefronts, cycle, self.shared_delay)
+
+    def _global(self, access: Access, lanes: Lanes, cycle: int) -> None:
+        lines = len(lanes.lines(access.base))
+        self.free_at = max(self.free_at, cycle + (lines + self.tags_per_cycle - 1) // self.tags_per_cycle)
+        action = access.op.action
+        # A frame's words are interleaved, so each of its lines takes one pass.
+        local = lanes.space is Space.LOCAL
+        access.wavefronts = lines if local else lanes.wavefronts(access.base, Action.LOAD)
+        if action is Action.LOAD or action is Action.ASYNC_COPY:
+            if action is Action.ASYNC_COPY:
+                access.warp.copies.append(access)
+            self.l1.load(access, lanes, cycle)
+            if access.remaining == 0:
+                self._loaded(access, cycle)
+            return
+        self._use_data_array(access, access.wavefronts, cycle)
+        if action is Action.STORE:
+            self.l1.store(access, lanes, cycle)
+        else:
+            self.l1.atomic(access, lanes, cycle)
+        if action is not Action.ATOMIC:
+            self._return(access, 0, cycle, self.l1_delay)
+
+    def _without_address(self, access: Access, cycle: int) -> None:
+        warp, kind = access.warp, access.kind
+        if kind == ops.BARRIER or kind == ops.ARRIVE:
+            self.blocks.arrive(access, cycle)
+        elif kind == ops.SHUFFLE:
+            self._use_data_array(access, 1, cycle)
+            self._return(access, 1, cycle, self.shared_delay)
+        elif kind == ops.TEXTURE:  # Traces hold no texture addresses, so every fetch hits.
+            self._use_data_array(access, access.op.result_words, cycle)
+            self._return(access, access.op.result_words, cycle, self.texture_delay)
+        elif kind == ops.COMMIT:
+            warp.copies.append(access)
+            self._retire_copies(warp, cycle)
+        elif kind == ops.FENCE and access.op.device_scope:
+            warp.fence = access
+            self._pass_fence(warp, cycle)
+        else:
+            if kind == ops.INVALIDATE:
+                self.l1.cache.invalidate()
+            self._return(access, 0, cycle, self.l1_delay)
+
+    def reply(self, packet: Packet) -> None:
+        """Data or an acknowledgement has come back from the L2."""
+        cycle = packet.due
+        if packet.sync is None:
+            self.l1.credits += 1
+        access = packet.access
+        assert access is not None
+        if packet.kind == FLUSH:
+            self._return(access, 0, cycle, self.l1_delay)
+        elif packet.kind == READ:
+            self._arrived(packet, cycle)
+            line = packet.entry
+            if line is not None:
+                merged = line.fill(packet.sectors)
+                if merged is not None:
+                    for waiter in merged:
+                        self._arrived(waiter, cycle)
+        else:
+            if packet.kind == ATOMIC:
+                self._arrived(packet, cycle)
+            access.warp.unacknowledged -= 1
+            self._pass_fence(access.warp, cycle)
+            packet.launch.finish_one(cycle)
+
+    def _arrived(self, packet: Packet, cycle: int) -> None:
+        access = packet.access
+        assert access is not None
+        access.remaining -= 1
+        if access.remaining == 0:
+            self._loaded(access, cycle)
+
+    def _loaded(self, access: Access, cycle: int) -> None:
+        """All of a load's sectors are in the L1: read them out."""
+        start = self._use_data_array(access, access.wavefronts, cycle)
+        if access.op.action is Action.ASYNC_COPY:
+            access.done_at = start + access.wavefronts
+            self._retire_copies(access.warp, cycle)
+        self._return(access, access.wavefronts, start, self.l1_delay)
+
+    def _retire_copies(self, warp: Warp, cycle: int) -> None:
+        """A group of asynchronous copies ends when it and all earlier ones have landed."""
+        while warp.copies and warp.copies[0].remaining == 0:
+            access = warp.copies.pop(0)
+            warp.copied_at = max(warp.copied_at, access.done_at)
+            if access.kind == ops.COMMIT:
+                self._return(access, 0, max(cycle, warp.copied_at), self.l1_delay)
+
+    def _pass_fence(self, warp: Warp, cycle: int) -> None:
+        fence = warp.fence
+        if fence is not None and warp.unacknowledged == 0:
+            warp.fence = None
+            self.l1.flush(fence, cycle)
+
+    def _use_data_array(self, access: Access, wavefronts: int, cycle: int) -> int:
+        access.warp.launch.l1.wavefronts.value += wavefronts
+        return self.data.book(cycle, wavefronts)
+
+    def _return(self, access: Access, wavefronts: int, cycle: int, delay: int) -> None:
+        if not access.answered:
+            return
+        client = self._client(access.warp)
+        if wavefronts:
+            cycle = client.return_bus.book(cycle, min(wavefronts, access.op.result_words))
+            delay += _WAVEFRONT_LATENCY * (wavefronts - 1)
+        client.inbox.put(access, cycle, delay, self.number)
+
+    def _client(self, warp: Warp) -> Client:
+        return self.clients[warp.slot % len(self.clients)]

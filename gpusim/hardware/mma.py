@@ -1,0 +1,47 @@
+# interpreted: it runs once for each MMA opcode of a kernel.
+"""The time that an MMA takes on a given GPU."""
+
+import math
+from typing import NamedTuple
+
+from gpusim.config.derived import mma_shapes, mma_work
+from gpusim.config.schema import Architecture
+from gpusim.errors import InputError
+from gpusim.isa.opcode import Mma
+
+
+class MmaCost(NamedTuple):
+    latency: int
+    interval: float
+    note: str  # Says how a shape that the GPU lacks was mapped.
+
+
+def mma_cost(config: Architecture, opcode: str, mma: Mma) -> MmaCost:
+    types = f"{mma.inputs}_{mma.accumulator}"
+    shapes = mma_shapes(config, types)
+    if not shapes:
+        offered = [each for each in config.tensor if mma_shapes(config, each)]
+        has = f"tensor cores for {', '.join(offered)} only" if offered else "no tensor cores"
+        raise InputError(
+            f"{opcode} multiplies {mma.inputs} into {mma.accumulator}, but {config.name} has {has}. "
+            f"Choose another config, or add tensor.{types} to this one."
+        )
+    wanted = mma.shape + ("_sparse" if mma.sparse else "")
+    if wanted in shapes:
+        timing = shapes[wanted]
+        # One step of Volta's instruction is a share of the whole.
+        return MmaCost(timing.latency, timing.interval * mma.fma / mma_work(types, wanted), "")
+
+    alike = [shape for shape in shapes if shape.endswith("_sparse") == mma.sparse] or list(shapes)
+    fitting = [shape for shape in alike if mma_work(types, shape) <= mma.fma]
+    native = (max if fitting else min)(fitting or alike, key=lambda shape: mma_work(types, shape))
+    timing = shapes[native]
+    pieces = mma.fma / mma_work(types, native)
+    interval = timing.interval * pieces
+    latency = timing.latency + math.ceil(max(0.0, interval - timing.interval))
+    return MmaCost(latency, interval, f"{config.name} lacks {opcode}, so each runs as {pieces:g} x {native}.")
+
+
+def shortest_mma_latency(config: Architecture) -> int | None:
+    latencies = [each.latency for types in config.tensor for each in mma_shapes(config, types).values()]
+    return min(latencies, default=None)

@@ -1,0 +1,86 @@
+"""A static instruction, timed for one configuration, with the stalls that were charged to it."""
+
+from typing import Final, final
+
+from gpusim.hardware import stalls
+from gpusim.hardware.counters import Tally
+from gpusim.isa.opcode import Action
+
+# A sub-core's issue ports, after the eight pipes of the configuration.
+TENSOR_PORT: Final = 8
+ADU_PORT: Final = 9  # Constant loads and special registers.
+FREE_PORT: Final = 10
+MIO_PORT: Final = 11
+LG_PORT: Final = 12
+
+# What issuing it does.
+FIXED: Final = 0  # Its result is ready after a known time.
+MMA: Final = 1
+CONSTANT_LOAD: Final = 2
+SLEEP: Final = 3
+MEMORY: Final = 4  # This and the rest go to the SM's LSU.
+SHUFFLE: Final = 5
+TEXTURE: Final = 6
+COMMIT: Final = 7
+INVALIDATE: Final = 8
+FENCE: Final = 9
+BARRIER: Final = 10
+ARRIVE: Final = 11
+EXIT: Final = 12
+
+NONE: Final = -1
+
+
+@final
+class Op:
+    def __init__(self, index: int, pc: int, action: Action) -> None:
+        self.index = index
+        self.pc = pc
+        self.line = pc >> 7
+        self.action = action
+        self.kind = FIXED
+        self.port = FREE_PORT
+        self.interval = 1.0
+        self.latency = 1
+        self.stall = 1  # Cycles until its warp may issue again.
+        self.jumps = False
+        self.device_scope = False
+        self.constant = NONE  # The line of its c[][] operand.
+        self.fma = 0
+        self.operands = 1  # Registers that it sends to the LSU.
+        self.result_words = 1  # Registers that it gets back.
+
+        # Dependences, as indices into a warp's hazards.
+        self.waits: list[int] = []  # Must be clear before it issues.
+        self.writes: list[int] = []  # Raised until its result is written.
+        self.holds: list[int] = []  # Raised until its operands are read.
+        self.guard = NONE  # Must have been clear for a while.
+        self.watch = NONE  # DEPBAR: may have `allowed` results pending.
+        self.allowed = 0
+        self.reason = stalls.WAIT  # The state of a warp that waits for it.
+
+        self.reads: list[Read] = []
+
+        self.threads = 0
+        self.stalls = [Tally() for _ in range(len(stalls.NAMES))]
+        self.producers: dict[int, Tally] = {}
+        self.last_producer = NONE
+        self.last_producer_tally = self.stalls[0]
+
+    def blame(self, producer: "Op", cycles: int) -> None:
+        """Record that a warp at this instruction waited for `producer`."""
+        if producer.index != self.last_producer:
+            self.last_producer = producer.index
+            self.last_producer_tally = self.producers.setdefault(producer.index, Tally())
+        self.last_producer_tally.value += cycles
+
+
+@final
+class Read:
+    """A source operand in the register file."""
+
+    def __init__(self, slot: int, register: int, bank: int, keep: bool) -> None:
+        self.cell = bank * 3 + slot  # The reuse cache has a cell for each bank and slot.
+        self.register = register
+        self.bank = bank
+        self.keep = keep

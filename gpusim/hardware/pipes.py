@@ -1,0 +1,83 @@
+"""A sub-core's issue ports and register banks."""
+
+from typing import Final, final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware import stalls
+from gpusim.hardware.op import NONE, Op
+from gpusim.hardware.program import PIPES
+
+_READ_WINDOW: Final = 3  # Cycles in which an instruction must find its register read ports.
+
+
+@final
+class Port:
+    """Where an instruction issues to: a pipe, with or without a queue in front."""
+
+    def __init__(self, state: int, backlog: int) -> None:
+        self.free_at = 0  # The first cycle at which it accepts another instruction.
+        self.state = state  # That of a warp which finds it busy.
+        self.backlog = backlog  # Cycles of work that its queue holds.
+        self.busy_until = 0.0
+        self.siblings: list[Port] = []  # Pipes that use the same lanes.
+        self.lane_interval = 0  # For how long it takes those lanes.
+
+    def book(self, cycle: int, interval: float) -> int:
+        """Issue an instruction. Returns the cycle at which it enters the pipe."""
+        start = max(self.busy_until, float(cycle))
+        self.busy_until = start + interval
+        self.free_at = int(start + interval) - self.backlog
+        for sibling in self.siblings:
+            sibling.free_at = max(sibling.free_at, cycle + self.lane_interval)
+        return int(start)
+
+
+def build_ports(config: Architecture) -> list[Port]:
+    """The ports of one sub-core, in the order that ops number them."""
+    pipes = [getattr(config.pipes, name) for name in PIPES]
+    ports = [
+        Port(stalls.MIO_THROTTLE if pipe.queue else stalls.MATH_PIPE_THROTTLE, pipe.queue * pipe.interval)
+        for pipe in pipes
+    ]
+    lanes = [PIPES.index(pipe.shares) if pipe.shares else own for own, pipe in enumerate(pipes)]
+    for own, port in enumerate(ports):
+        port.lane_interval = pipes[lanes[own]].interval
+        if port.lane_interval > 1:  # One instruction a cycle is the issue limit anyway.
+            port.siblings = [ports[i] for i in range(len(ports)) if i != own and lanes[i] == lanes[own]]
+    return [
+        *ports,
+        Port(stalls.MATH_PIPE_THROTTLE, 0),  # TENSOR_PORT
+        Port(stalls.MIO_THROTTLE, config.mio.queue * config.constant.interval),  # ADU_PORT
+        Port(stalls.MATH_PIPE_THROTTLE, 0),  # FREE_PORT
+        Port(stalls.MIO_THROTTLE, 0),  # MIO_PORT
+        Port(stalls.LG_THROTTLE, 0),  # LG_PORT
+    ]
+
+
+@final
+class _Cell:
+    """A bank's next free cycle, or what one entry of the reuse cache holds."""
+
+    value: int = NONE
+
+
+@final
+class RegisterFile:
+    """Banks with one read port each, behind the reuse cache."""
+
+    def __init__(self, banks: int) -> None:
+        self.free_at = [_Cell() for _ in range(banks)]
+        self.reuse = [_Cell() for _ in range(banks * 3)]
+
+    def read(self, op: Op, warp_age: int, cycle: int) -> int:
+        """Book the op's reads. Returns the cycles by which they overrun, during which nothing issues."""
+        last = cycle
+        for read in op.reads:
+            cell = self.reuse[read.cell]
+            tag = warp_age << 8 | read.register
+            if cell.value != tag:
+                bank = self.free_at[read.bank]
+                bank.value = max(bank.value, cycle) + 1
+                last = max(last, bank.value)
+            cell.value = tag if read.keep else NONE
+        return max(0, last - cycle - _READ_WINDOW)

@@ -1,0 +1,38 @@
+"""The part of an SM that its sub-cores share."""
+
+from typing import final
+
+from gpusim.hardware.blocks import BlockTable, ResidentBlock
+from gpusim.hardware.component import Component
+from gpusim.hardware.fetch import FetchCache, Fill
+from gpusim.hardware.lsu import Lsu
+from gpusim.hardware.queue import Message, Queue
+from gpusim.hardware.requests import Access, Packet
+
+
+@final
+class Sm(Component):
+    def __init__(self, inbox: Queue, number: int, blocks: BlockTable, lsu: Lsu, fetch: FetchCache) -> None:
+        super().__init__(inbox, number)
+        self.blocks = blocks
+        self.lsu = lsu
+        self.fetch = fetch
+
+    def receive(self, message: Message) -> None:
+        cycle = message.due
+        if isinstance(message, Access):
+            self.lsu.waiting.append(message)
+        elif isinstance(message, Packet):
+            self.lsu.reply(message)
+        elif isinstance(message, Fill):
+            self.fetch.serve(message, self.number)
+        elif isinstance(message, ResidentBlock):
+            self.blocks.start(message)
+        self.next_cycle = self.lsu.next_start(cycle)
+
+    def advance(self, until: int) -> None:
+        cycle = self.next_cycle
+        while cycle < until:
+            self.lsu.start(cycle)
+            cycle = self.lsu.next_start(cycle)
+        self.next_cycle = cycle

@@ -1,0 +1,272 @@
+"""A sub-core: one warp scheduler with its pipes, register file and small caches."""
+
+from typing import final
+
+from gpusim.config.schema import Architecture
+from gpusim.hardware import op as ops
+from gpusim.hardware import stalls
+from gpusim.hardware.component import Component
+from gpusim.hardware.fetch import Fill, SmallCache
+from gpusim.hardware.mio import MioQueue
+from gpusim.hardware.op import NONE, Op
+from gpusim.hardware.pipes import RegisterFile, build_ports
+from gpusim.hardware.program import CONSTANT_LINE_BITS
+from gpusim.hardware.queue import NEVER, Credits, Message, Queue
+from gpusim.hardware.readiness import is_held, settle
+from gpusim.hardware.requests import Access
+from gpusim.hardware.scheduler import Scheduler
+from gpusim.hardware.warp import Warp
+
+
+@final
+class SubCore(Component):
+    """Issues at most one instruction a cycle. It visits only the cycles in which some warp could."""
+
+    def __init__(
+        self,
+        inbox: Queue,
+        number: int,
+        config: Architecture,
+        scheduler: Scheduler,
+        sm: Queue,
+        credits: Credits,
+        tensor_core: Queue,
+    ) -> None:
+        super().__init__(inbox, number)
+        self.scheduler = scheduler
+        self.tensor_core = tensor_core
+        self.ports = build_ports(config)
+        self.registers = RegisterFile(config.sm.register_banks)
+        self.mio = MioQueue(
+            config.mio, self.ports[ops.MIO_PORT], self.ports[ops.LG_PORT], credits, sm, number
+        )
+        self.l0 = SmallCache(config.fetch.l0_size // 128, inbox, sm, number)
+        self.immediate_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
+        self.indexed_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
+        self.prefetch: int = config.fetch.prefetch
+        self.jump_latency: int = config.sm.jump_latency
+        self.predicate_latency: int = config.sm.predicate_latency
+
+        self.warps: list[Warp] = []  # Oldest first.
+        self.ready: list[Warp] = []
+        self.dispatch_free_at = 0
+
+    def work(self) -> None:
+        if self.mio.waiting and self.mio.send_waiting():
+            for warp in self.warps.copy():
+                self._unpark(warp)
+                self._retry(warp)
+        super().work()
+
+    def receive(self, message: Message) -> None:
+        if isinstance(message, Access):
+            self._complete(message, message.due)
+        elif isinstance(message, Fill):
+            message.ready_at = message.due
+            for load in message.loads:
+                self._complete(load, message.due + load.op.latency)
+            for warp in self.warps.copy():
+                if warp.fill is message:
+                    self._retry(warp)
+        elif isinstance(message, Warp):
+            message.since = message.started = message.due
+            self.warps.append(message)
+            self._fetch(message, message.due)
+            message.blocked = True
+            self._retry(message)
+
+    def advance(self, until: int) -> None:
+        cycle = self.next_cycle
+        ready = self.ready
+        ports = self.ports
+        while cycle < until:
+            following = NEVER
+            for warp in self.warps:
+                if warp.ready_at <= cycle:
+                    free_at = ports[warp.port].free_at
+                    if free_at <= cycle:
+                        if self.dispatch_free_at <= cycle:
+                            ready.append(warp)
+                            continue
+                        warp.undispatched += self.dispatch_free_at - cycle
+                        warp.ready_at = self.dispatch_free_at
+                    elif free_at == NEVER:
+                        warp.parked_at = cycle
+                        warp.ready_at = NEVER
+                    else:
+                        warp.throttled += free_at - cycle
+                        warp.ready_at = free_at
+                if warp.ready_at < following:
+                    following = warp.ready_at
+            if ready:
+                warp = self.scheduler.select(ready, cycle)
+                contended = len(ready) > 1
+                ready.clear()
+                self._issue(warp, cycle)
+                following = cycle + 1 if contended else min(following, warp.ready_at)
+            cycle = following
+        self.next_cycle = cycle
+
+    def _issue(self, warp: Warp, cycle: int) -> None:
+        op = warp.op
+        if cycle > warp.since:
+            self._charge_contention(warp, cycle)
+        if op.constant != NONE and not self._has_constant(warp, cycle):
+            return
+        warp.charge(stalls.SELECTED, cycle + 1)
+        warp.last_issue = cycle
+        warp.launch.sm.warp_instructions.value += 1
+        op.threads += warp.step.threads
+
+        if op.kind == ops.FIXED:
+            self._compute(warp, op, cycle)
+        else:
+            self._hand_over(warp, op, cycle)
+
+        warp.position += 1
+        taken = True  # Leaving is a jump too.
+        if warp.position < len(warp.steps):
+            warp.step = step = warp.steps[warp.position]
+            warp.op = following = warp.ops[step.index]
+            warp.port = following.port
+            taken = op.jumps and (following.pc <= op.pc or following.pc > op.pc + 16)
+            if following.line != warp.line:
+                self._fetch(warp, cycle)
+        warp.charge(stalls.WAIT, cycle + op.stall)
+        if taken:
+            warp.charge(stalls.BRANCH_RESOLVING, cycle + self.jump_latency)
+        self._resolve(warp)
+
+    def _charge_contention(self, warp: Warp, cycle: int) -> None:
+        """Account for the cycles between the warp becoming ready and its issue."""
+        warp.charge(self.ports[warp.port].state, warp.since + warp.throttled)
+        warp.charge(stalls.DISPATCH_STALL, warp.since + warp.undispatched)
+        warp.charge(stalls.NOT_SELECTED, cycle)
+        warp.throttled = warp.undispatched = 0
+
+    def _has_constant(self, warp: Warp, cycle: int) -> bool:
+        if warp.has_constant:  # It has waited for the line, which may have been replaced since.
+            warp.has_constant = False
+            return True
+        fill = self.immediate_constants.constant(warp.launch, warp.op.constant, cycle)
+        if fill.ready_at <= cycle:
+            return True
+        warp.fill = fill
+        warp.has_constant = True
+        self._resolve(warp)
+        return False
+
+    def _compute(self, warp: Warp, op: Op, cycle: int) -> None:
+        start = self.ports[op.port].book(cycle, op.interval)
+        if op.reads:
+            overrun = self.registers.read(op, warp.age, cycle)
+            if overrun:
+                self.dispatch_free_at = cycle + 1 + overrun
+                warp.launch.sm.bank_conflicts.value += overrun
+        self._finish_at(warp, op, start, start + op.latency)
+
+    def _finish_at(self, warp: Warp, op: Op, read_at: int, written_at: int) -> None:
+        for hazard in op.writes:
+            warp.hazards[hazard].clear_at(written_at, op)
+        for hazard in op.holds:
+            warp.hazards[hazard].clear_at(min(read_at + self.mio.read_latency, written_at), op)
+
+    def _hand_over(self, warp: Warp, op: Op, cycle: int) -> None:
+        """Issue an instruction whose completion another unit decides."""
+        step = warp.step
+        if step.mask == 0:
+            return
+        if op.kind == ops.SLEEP:
+            warp.gate.clear_at(cycle + op.latency, op)
+            warp.gated = True
+            return
+        access = Access(warp, op, step, op.kind, cycle)
+        if step.accesses:
+            access.base = warp.bases[warp.access]
+            access.lanes = warp.lanes[warp.access]
+            if warp.syncs is not None:
+                access.sync = warp.syncs.get(warp.access)
+            warp.access += 1
+        if op.kind == ops.CONSTANT_LOAD:
+            self._load_constant(access, cycle)
+            return
+        if op.kind == ops.BARRIER or op.kind == ops.FENCE:
+            warp.gate.pending += 1
+            warp.gate.producer = op
+            warp.gated = True
+            self._expect(access)
+        elif op.writes:
+            self._expect(access)
+        if op.kind == ops.MMA:
+            self.ports[op.port].book(cycle, op.interval)
+            for hazard in op.holds:
+                warp.hazards[hazard].clear_at(cycle + self.mio.read_latency, op)
+            self.tensor_core.put(access, cycle, 0, self.number)
+        else:
+            self.mio.push(access)
+
+    def _load_constant(self, access: Access, cycle: int) -> None:
+        warp, op, lanes = access.warp, access.op, access.lanes
+        passes = 1 if lanes is None else lanes.distinct()
+        start = self.ports[op.port].book(cycle, op.interval * passes)
+        written_at = start + int(op.interval * (passes - 1)) + op.latency
+        self._finish_at(warp, op, start, written_at)
+        fill = self.indexed_constants.constant(warp.launch, access.base >> CONSTANT_LINE_BITS, cycle)
+        if fill.ready_at == NEVER:
+            self._expect(access)
+            fill.loads.append(access)
+
+    def _expect(self, access: Access) -> None:
+        access.answered = True
+        warp = access.warp
+        warp.in_flight += 1
+        for index in access.op.writes:
+            hazard = warp.hazards[index]
+            hazard.pending += 1
+            hazard.raised_for = access.op.reason
+
+    def _complete(self, access: Access, cycle: int) -> None:
+        warp, op = access.warp, access.op
+        warp.in_flight -= 1
+        warp.completed_at = max(warp.completed_at, cycle)
+        for index in op.writes:
+            hazard = warp.hazards[index]
+            hazard.pending -= 1
+            hazard.clear_at(cycle, op)
+        if op.kind == ops.BARRIER or op.kind == ops.FENCE:
+            warp.gate.pending -= 1
+            warp.gate.clear_at(cycle, op)
+        self._retry(warp)
+
+    def _fetch(self, warp: Warp, cycle: int) -> None:
+        warp.line = warp.op.line
+        fill = self.l0.instruction(warp.launch, warp.line, self.prefetch, cycle)
+        if fill.ready_at > cycle:
+            warp.fill = fill
+
+    def _resolve(self, warp: Warp) -> None:
+        """Work out when the warp's next instruction can issue, unless that still depends on a message."""
+        warp.ready_at = NEVER
+        if warp.position < len(warp.steps):
+            warp.blocked = not settle(warp, self.predicate_latency)
+            if not warp.blocked:
+                warp.ready_at = warp.since
+            return
+        warp.state = stalls.DRAIN
+        warp.blocked = warp.in_flight > 0 or is_held(warp)
+        if not warp.blocked:
+            self.warps.remove(warp)
+            self.mio.push(Access(warp, warp.op, warp.step, ops.EXIT, max(warp.last_issue, warp.completed_at)))
+
+    def _retry(self, warp: Warp) -> None:
+        if warp.blocked:
+            self._resolve(warp)
+            self.next_cycle = min(self.next_cycle, warp.ready_at)
+
+    def _unpark(self, warp: Warp) -> None:
+        free_at = self.ports[warp.port].free_at
+        if warp.parked_at != NEVER and free_at != NEVER:
+            warp.throttled += free_at - warp.parked_at
+            warp.parked_at = NEVER
+            warp.ready_at = free_at
+            self.next_cycle = min(self.next_cycle, free_at)

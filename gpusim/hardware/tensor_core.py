@@ -1,0 +1,31 @@
+"""A sub-core's tensor core."""
+
+from typing import final
+
+from gpusim.hardware.component import Component
+from gpusim.hardware.queue import Message, Queue
+from gpusim.hardware.requests import Access
+
+
+@final
+class TensorCore(Component):
+    """Completes MMAs and counts their work. The scheduler has already spaced them by their interval."""
+
+    def __init__(self, inbox: Queue, number: int, subcore: Queue) -> None:
+        super().__init__(inbox, number)
+        self.subcore = subcore
+
+    def work(self) -> None:
+        # One scheduler sends them, in order, so even those stamped ahead are final.
+        for message in self.inbox.items:
+            self.receive(message)
+        self.inbox.discard(len(self.inbox.items))
+
+    def receive(self, message: Message) -> None:
+        assert isinstance(message, Access)
+        op = message.op
+        launch = message.warp.launch
+        launch.tensor.instructions.value += 1
+        launch.tensor.fma.value += op.fma
+        if message.answered:
+            self.subcore.put(message, message.due, op.latency - self.inbox.latency, self.number)

@@ -1,0 +1,128 @@
+"""A warp slot: where a resident warp is in its stream, what it waits for, and where its cycles went."""
+
+from array import array
+from typing import TYPE_CHECKING, Final, final
+
+from gpusim.hardware import stalls
+from gpusim.hardware.op import NONE, Op
+from gpusim.hardware.queue import NEVER, Message
+from gpusim.isa.opcode import Action
+from gpusim.trace.block import Step, Sync, WarpTrace
+from gpusim.trace.lanes import Lanes
+
+if TYPE_CHECKING:
+    from gpusim.hardware.blocks import ResidentBlock
+    from gpusim.hardware.fetch import Fill
+    from gpusim.hardware.launch import Launch
+    from gpusim.hardware.requests import Access
+
+# An unread operand counts for more than any DEPBAR lets stay pending.
+UNREAD: Final = 1 << 16
+NO_OP: Final = Op(NONE, 0, Action.COMPUTE)
+
+
+@final
+class Hazard:
+    """A counter or a register that instructions wait on."""
+
+    def __init__(self) -> None:
+        self.pending = 0  # Results whose time is not known yet.
+        self.ready_at = 0  # The last of those whose time is.
+        self.producer = NO_OP
+        self.raised_for = stalls.LONG_SCOREBOARD  # The state of a warp that waits for the pending ones.
+
+    def clear_at(self, cycle: int, producer: Op) -> None:
+        if cycle > self.ready_at or (cycle == self.ready_at and producer.index > self.producer.index):
+            self.ready_at = cycle
+            self.producer = producer
+
+
+@final
+class Warp(Message):
+    """Schedulers may read `slot`, `age`, `last_issue` and `pc`. The rest is internal."""
+
+    def __init__(self, sm: int, slot: int, block: "ResidentBlock", logs: bool) -> None:
+        self.ready_at = NEVER  # When it can next be considered for issue.
+        self.port = 0
+        self.throttled = 0  # Cycles since `since` in which its port was busy.
+        self.undispatched = 0  # And those in which the sub-core's dispatch was.
+        self.since = 0  # The first cycle that has not been charged yet.
+        self.age = 0  # Grows in the order in which warps started on the SM.
+        self.last_issue = -1
+        self.op = NO_OP  # The next instruction.
+        self.step = Step(0, 0)
+        self.position = 0
+        self.steps: list[Step] = []
+        self.ops: list[Op] = []
+        self.hazards: list[Hazard] = []
+        self.gate = Hazard()  # A barrier, fence or sleep, which holds the whole warp.
+        self.gated = False
+        self.fill: Fill | None = None  # The instruction or constant line that it waits for.
+        self.has_constant = False
+        self.line = NONE
+        self.blocked = False  # Waiting for a message.
+        self.parked_at = NEVER  # Since when it has waited for a full queue.
+        self.state = stalls.NO_INSTRUCTION  # What it was last seen to wait for.
+        self.in_flight = 0  # Instructions whose completion the sub-core still expects.
+        self.completed_at = 0
+        self.started = 0
+
+        self.access = 0
+        self.bases: array[int] = array("q")
+        self.lanes: list[Lanes] = []
+        self.syncs: dict[int, Sync] | None = None
+
+        self.sm = sm
+        self.slot = slot
+        self.block = block
+        self.launch: Launch = block.launch
+        self.logs = logs
+
+        # Kept by the LSU.
+        self.unacknowledged = 0
+        self.fence: Access | None = None
+        self.copies: list[Access] = []
+        self.copied_at = 0
+
+    @property
+    def pc(self) -> int:
+        return self.op.pc
+
+    def start(self, block: "ResidentBlock", trace: WarpTrace, age: int) -> None:
+        program = block.launch.program
+        if block.launch is not self.launch:
+            self.hazards = []
+        while len(self.hazards) < len(program.dependences.hazards):
+            self.hazards.append(Hazard())
+        self.block = block
+        self.launch = block.launch
+        self.age = age
+        self.last_issue = -1
+        self.ops = program.ops
+        self.steps = trace.steps
+        self.bases = trace.bases
+        self.lanes = trace.lanes
+        self.syncs = trace.syncs
+        self.position = self.access = 0
+        self.step = trace.steps[0]
+        self.op = self.ops[self.step.index]
+        self.port = self.op.port
+        self.line = NONE
+
+    def charge(self, state: int, until: int) -> None:
+        """Put the cycles from `since` up to `until` down to `state`, at the current instruction."""
+        if until > self.since:
+            self.op.stalls[state].value += until - self.since
+            if self.logs:
+                self._log(state, until)
+            self.since = until
+            self.state = state
+
+    def wait_for(self, producer: Op, until: int) -> None:
+        if until > self.since:
+            self.op.blame(producer, until - self.since)
+            self.charge(producer.reason, until)
+
+    def _log(self, state: int, until: int) -> None:
+        span = (self.sm, self.slot, self.block.number, self.since, until, state, self.op.pc)
+        self.launch.warp_spans.append(span)

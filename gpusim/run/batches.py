@@ -1,0 +1,49 @@
+"""Runs a trace's batches, one after another or in several processes."""
+
+from collections.abc import Generator, Sequence
+
+from gpusim.config import Config
+from gpusim.hardware.chip import L2Contents
+from gpusim.policies import check_policies, custom_policies, register
+from gpusim.results.records import KernelRecord
+from gpusim.run.detailed import Options, run_detailed
+from gpusim.run.plan import Batch
+from gpusim.run.progress import Progress
+
+Runs = Generator[list[KernelRecord], None, None]
+
+
+def run_in_order(batches: Sequence[Batch], config: Config, options: Options, progress: Progress) -> Runs:
+    policies = check_policies(config)
+    l2 = None
+    for batch in batches:
+        if l2 is None or config.l2.between_kernels == "cold":
+            l2 = L2Contents(config, policies)
+        for copy in batch.copies:
+            l2.fill(copy.address, copy.size)
+        yield run_detailed(batch.kernels, config, policies, l2, options, progress.running)
+
+
+def run_in_parallel(batches: Sequence[Batch], config: Config, options: Options, jobs: int) -> Runs:
+    """Only for a cold L2, which makes the batches independent."""
+    import multiprocessing
+    import signal
+
+    import cloudpickle
+
+    policies = cloudpickle.dumps(custom_policies(config))
+    tasks = [(batch, config, options, policies) for batch in batches]
+    # Ctrl-C is the parent's to handle. Leaving the block ends the workers.
+    with multiprocessing.Pool(
+        max(1, min(jobs, len(tasks))), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    ) as pool:
+        yield from pool.imap(_run_alone, tasks)
+
+
+def _run_alone(task: tuple[Batch, Config, Options, bytes]) -> list[KernelRecord]:
+    import cloudpickle
+
+    batch, config, options, policies = task
+    for name, policy in cloudpickle.loads(policies).items():
+        register(name)(policy)
+    return next(run_in_order([batch], config, options, Progress([], shown=False, may_advise=False)))

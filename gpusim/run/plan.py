@@ -1,0 +1,40 @@
+"""Splits a trace into the batches that each get a chip of their own."""
+
+from dataclasses import dataclass, field
+
+from gpusim.config import Config
+from gpusim.run.detailed import Numbered
+from gpusim.trace.kernel import HostCopy, Trace
+
+
+@dataclass
+class Batch:
+    """One kernel, or kernels of several streams that may overlap, and the host copies just before."""
+
+    copies: list[HostCopy] = field(default_factory=list)
+    kernels: list[Numbered] = field(default_factory=list)
+
+
+def plan_batches(trace: Trace, chosen: set[int], config: Config) -> list[Batch]:
+    runs = [Batch()]  # Of launches with no copy between them. A copy waits for every stream.
+    number = 0
+    for command in trace.commands:
+        if isinstance(command, HostCopy):
+            if runs[-1].kernels:
+                runs.append(Batch())
+            if config.l2.host_copies == "fill":
+                runs[-1].copies.append(command)
+            continue
+        number += 1
+        if number in chosen:
+            runs[-1].kernels.append((number, command))
+        elif config.l2.between_kernels == "cold" and not runs[-1].kernels:
+            runs[-1].copies.clear()  # They were the skipped kernel's.
+
+    batches = []
+    for run in runs:
+        if config.launch.overlap_streams and len({kernel.header.stream for _, kernel in run.kernels}) > 1:
+            batches.append(run)
+        else:
+            batches += [Batch(run.copies if i == 0 else [], [each]) for i, each in enumerate(run.kernels)]
+    return batches

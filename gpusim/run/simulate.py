@@ -1,0 +1,162 @@
+"""`simulate`: a workload and a configuration in, a result out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from gpusim.config import Config, ConfigSource, load_config
+from gpusim.config.derived import rounding_notes
+from gpusim.config.loading import nearest_preset
+from gpusim.errors import InputError
+from gpusim.hardware.occupancy import occupancy
+from gpusim.policies import check_policies
+from gpusim.results.records import KernelRecord
+from gpusim.results.result import Result
+from gpusim.run.batches import run_in_order, run_in_parallel
+from gpusim.run.detailed import Options
+from gpusim.run.plan import plan_batches
+from gpusim.run.progress import Progress
+from gpusim.run.record import counter_catalogue
+from gpusim.run.selection import Selection, select_kernels
+from gpusim.run.unknown import UnknownOpcodeError, list_unknown
+from gpusim.trace.kernel import Kernel, Trace
+from gpusim.workloads.resolve import WorkloadSource, load_workload
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `result` holds the kernels that had finished."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+
+
+def simulate(
+    workload: WorkloadSource,
+    config: ConfigSource | None = None,
+    *,
+    kernels: Selection = None,
+    mode: str = "detailed",
+    timeline: Iterable[int] | None = None,
+    unknown_opcodes: str = "error",
+    resume: Result | None = None,
+    jobs: int = 1,
+    progress: bool = False,
+) -> Result:
+    """Simulate a workload on a GPU.
+
+    Args:
+        workload: A path, the name of a bundled example, or a Workload.
+        config: A preset's name, a path or a Config. By default, the preset nearest to the workload's code.
+        kernels: Which to run: numbers from 1 in list order ("1,4-7"), parts of names, or a list of those.
+        mode: "detailed", or "fast" for an estimate from a sample of the blocks.
+        timeline: Record when each block ran, and what the warps of these SMs did.
+        unknown_opcodes: "error", or "run" to time them as integer instructions and count them.
+        resume: The partial result of an interrupted run, whose kernels are not run again.
+        jobs: Processes to run kernels in. More than one needs `l2.between_kernels: cold`.
+        progress: Show a progress bar on long runs.
+    """
+    _check_choice("mode", mode, ("detailed", "fast"))
+    _check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
+    source = load_workload(workload)
+    gpu = nearest_preset(source.binary_version) if config is None else load_config(config)
+    check_policies(gpu)
+    _check_jobs(jobs, gpu)
+    options = Options(_logged_sms(timeline, gpu, mode), unknown_opcodes == "run", fast=mode == "fast")
+
+    trace = source.trace(gpu)
+    chosen = select_kernels(trace.kernels, kernels)
+    selected = [kernel for number, kernel in enumerate(trace.kernels, 1) if number in chosen]
+    for kernel in selected:
+        occupancy(kernel, gpu)  # Refuses a block that cannot fit, before anything runs.
+    records = [] if resume is None else _resumed(resume, trace, gpu, mode)
+    to_run = chosen - {record.number for record in records}
+    notes = [*rounding_notes(gpu), *_generation_notes(selected, gpu), *_skip_notes(to_run, gpu)]
+    batches = plan_batches(trace, to_run, gpu)
+
+    def result(complete: bool) -> Result:
+        return Result(
+            config=gpu,
+            workload=source.name,
+            records=records,
+            counters=counter_catalogue(),
+            mode=mode,
+            notes=notes,
+            complete=complete,
+            # Reading every file again is only worth it for a run that may be resumed.
+            fingerprint="" if complete else trace.fingerprint(),
+        )
+
+    bar = Progress(batches, progress, may_advise=mode == "detailed")
+    runs = (
+        run_in_order(batches, gpu, options, bar)
+        if jobs == 1
+        else run_in_parallel(batches, gpu, options, jobs)
+    )
+    try:
+        for batch, finished in zip(batches, runs, strict=True):
+            start = max((record.start_cycle + record.cycles for record in records), default=0)
+            records += [replace(record, start_cycle=start + record.start_cycle) for record in finished]
+            bar.finished(batch)
+    except UnknownOpcodeError:
+        raise list_unknown(selected) from None
+    except KeyboardInterrupt:
+        raise Interrupted(result(complete=False)) from None
+    finally:
+        runs.close()
+        bar.close()
+    return result(complete=True)
+
+
+def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}. Use {' or '.join(choices)}.")
+
+
+def _check_jobs(jobs: int, config: Config) -> None:
+    if jobs < 1:
+        raise InputError(f"jobs is {jobs}. Use 1 or more.")
+    if jobs > 1 and config.l2.between_kernels != "cold":
+        raise InputError(
+            "With a warm L2 each kernel depends on the last, so they cannot run in several processes. "
+            "Set l2.between_kernels to cold, or use one job."
+        )
+
+
+def _logged_sms(timeline: Iterable[int] | None, config: Config, mode: str) -> tuple[int, ...] | None:
+    if timeline is None:
+        return None
+    if mode == "fast":
+        raise InputError("A timeline needs every block, so it needs the detailed mode.")
+    sms = tuple(timeline)
+    for sm in sms:
+        if not 0 <= sm < config.sm.count:
+            raise InputError(f"{config.name} has no SM {sm}: they are numbered 0 to {config.sm.count - 1}.")
+    return sms
+
+
+def _resumed(earlier: Result, trace: Trace, config: Config, mode: str) -> list[KernelRecord]:
+    if earlier.complete:
+        raise InputError("The run to resume had finished, so nothing is left to do.")
+    for what, same in (
+        ("workload", earlier.fingerprint == trace.fingerprint()),
+        ("config", earlier.config == config),
+        ("mode", earlier.mode == mode),
+    ):
+        if not same:
+            raise InputError(f"The run to resume had another {what}. Give the same one, or start afresh.")
+    return list(earlier.records)
+
+
+def _generation_notes(kernels: Iterable[Kernel], config: Config) -> Iterator[str]:
+    versions = {kernel.header.binary_version for kernel in kernels} - {0, config.compute_capability}
+    if versions:
+        compiled = ", ".join(f"sm_{version}" for version in sorted(versions))
+        yield (
+            f"Code for {compiled} runs on {config.name} (sm_{config.compute_capability}): each instruction "
+            "takes this GPU's pipe and timing for its kind."
+        )
+
+
+def _skip_notes(to_run: set[int], config: Config) -> Iterator[str]:
+    if config.l2.between_kernels == "warm" and to_run and len(to_run) < max(to_run):
+        yield "Kernels that were skipped, or that ran before an interruption, did not warm the L2."

@@ -55,7 +55,7 @@ def run_workload(workload: "Workload", options: RunOptions, outputs: Outputs) ->
         config = earlier.config
     else:
         config = choose_config(options.config, options.changes, workload.binary_version)
-    timeline = _sm_numbers(options.timeline_sms, config.sm.count) if outputs.timeline else None
+    timeline = _sm_numbers(options.timeline_sms) if outputs.timeline else None
     tell_if_interpreted()
     try:
         return simulate(
@@ -73,11 +73,10 @@ def run_workload(workload: "Workload", options: RunOptions, outputs: Outputs) ->
         _keep_finished_kernels(interruption.result, outputs)
 
 
-def _sm_numbers(text: str, sm_count: int) -> list[int]:
-    numbers = [int(part) if re.fullmatch(r" *[0-9]{1,9} *", part) else -1 for part in text.split(",")]
-    if not all(0 <= number < sm_count for number in numbers):
-        raise InputError(f"--timeline-sms {text}: give SM numbers from 0 to {sm_count - 1}, with commas.")
-    return numbers
+def _sm_numbers(text: str) -> list[int]:
+    if not re.fullmatch(r"[0-9]{1,9}(, *[0-9]{1,9})*", text):
+        raise InputError(f"--timeline-sms {text}: give SM numbers with commas between them, as in 0,1.")
+    return [int(part) for part in text.split(",")]
 
 
 def _keep_finished_kernels(result: "Result", outputs: Outputs) -> NoReturn:

@@ -37,7 +37,8 @@ def export_table(table: "pd.DataFrame", path: StrPath, file_format: str | None =
             table.to_json(scratch, orient="records", indent=1, double_precision=15)
         else:
             # A Parquet column has one type, and a swept key may take both 4096 and "8KiB".
-            mixed = [name for name in table if table[name].dropna().map(type).nunique() > 1]
+            types = {name: set(map(type, table[name].dropna())) for name in table}
+            mixed = [name for name, kinds in types.items() if len(kinds) > 1 or dict in kinds]
             table.astype(dict.fromkeys(mixed, "string")).to_parquet(scratch, index=False)
 
 

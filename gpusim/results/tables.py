@@ -90,9 +90,13 @@ def sample_table(records: Sequence[KernelRecord]) -> pd.DataFrame:
 def result_html(headline: str, kernels: pd.DataFrame, notes: Sequence[str]) -> str:
     table = kernels[["name", *(["label"] if kernels["label"].any() else []), *HEADLINE]]
     table = table.assign(name=[shorten(name, 48) for name in table["name"]])
+    return table_html(table, notes, max_rows=20, headline=headline)
+
+
+def table_html(table: pd.DataFrame, notes: Sequence[str], max_rows: int, headline: str = "") -> str:
     parts = [
         f"<b>{escape(headline)}</b>",
-        table.to_html(max_rows=20, float_format="{:,.2f}".format, na_rep="-"),
+        table.to_html(max_rows=max_rows, float_format="{:,.2f}".format, na_rep="-"),
         *(f"<div>Note: {escape(note)}</div>" for note in notes),
     ]
     # The class keeps MathJax from typesetting a name with dollar signs.

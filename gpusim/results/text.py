@@ -44,7 +44,7 @@ def caveats(result: "Result") -> list[str]:
         notes.insert(0, "The run was interrupted. These are the kernels that finished.")
     if result.is_estimate:
         error = max(record.estimated_error for record in result.records)
-        notes.append(f"Figures marked ~ are estimates from a part of the kernel, within about {error:.1%}.")
+        notes.append(f"Figures marked ~ are estimates from a part of each kernel, within about {error:.1%}.")
     kernels_by_note: dict[str, list[int]] = {}
     for record in result.records:
         for note in record.notes:

@@ -1,11 +1,13 @@
 """`gpusim config`: list, show, compare and import architectures."""
 
+import textwrap
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gpusim.cli.console import tell
-from gpusim.cli.options import SetOption, choose_config
+from gpusim.cli.options import SetOption, check_output_paths, choose_config, file_option
 
 ConfigArgument = Annotated[str, typer.Argument(metavar="NAME|FILE", help="A preset or a YAML file.")]
 
@@ -15,6 +17,7 @@ def register(app: typer.Typer) -> None:
     group.command("list")(list_presets)
     group.command()(show)
     group.command()(diff)
+    group.command("import")(import_accelsim)
     app.add_typer(group, name="config")
 
 
@@ -57,6 +60,39 @@ def diff(first: ConfigArgument, second: ConfigArgument) -> None:
     left, right = load_config(first), load_config(second)
     rows = [[key, *(_cell(value) for value in values)] for key, values in differences(left, right).items()]
     print(aligned([["key", left.name, right.name], *rows], left=(0, 1, 2)) if rows else "No setting differs.")
+
+
+def import_accelsim(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="gpgpusim.config and trace.config.")],
+    out: Annotated[Path | None, file_option("--out", "Write the YAML here instead of printing it.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The default is the name of the first file's folder.")
+    ] = None,
+) -> None:
+    """Turn Accel-Sim's options into a config, and list those that do not carry over."""
+    from gpusim.config.accelsim.convert import convert
+    from gpusim.files import atomic_path
+
+    check_output_paths([out], inputs=map(str, files))
+    imported = convert(files, name)
+    if out:
+        with atomic_path(out) as scratch:
+            scratch.write_text(imported.yaml, encoding="utf-8")
+    else:
+        print(imported.yaml, end="")
+    for note in imported.notes:
+        tell(f"note: {note}")
+    if imported.left_out:
+        tell(f"{len(imported.left_out)} options were not carried over:")
+        tell(
+            textwrap.fill(
+                " ".join(imported.left_out),
+                100,
+                initial_indent="  ",
+                subsequent_indent="  ",
+                break_on_hyphens=False,
+            )
+        )
 
 
 def _cell(value: object) -> str:

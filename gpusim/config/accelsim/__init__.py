@@ -1,0 +1,1 @@
+"""Importing Accel-Sim's gpgpusim.config and trace.config."""

@@ -1,0 +1,235 @@
+"""What each of Accel-Sim's options means in gpusim's settings."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from gpusim.config.accelsim.options import Option
+from gpusim.config.units import format_duration, format_size
+
+Settings = dict[str, Any]
+
+
+class Rule(NamedTuple):
+    """Applies if all of its options are given. It returns nothing if gpusim has no match for their values."""
+
+    options: tuple[str, ...]
+    settings: Callable[..., Settings]
+
+
+RULES: list[Rule] = []
+CLOCKS = "-gpgpu_clock_domains"
+SCHEDULERS = "-gpgpu_num_sched_per_core"
+
+
+def _rule(*options: str) -> Callable[[Callable[..., Settings]], None]:
+    return lambda settings: RULES.append(Rule(options, settings))
+
+
+def _copy(option: str, key: str) -> None:
+    _rule(option)(lambda given: {key: given.number()})
+
+
+def _choose(option: str, key: str, choices: dict[str, Any]) -> None:
+    def settings(given: Option) -> Settings:
+        word = given.text.partition(":")[0]
+        return {key: choices[word]} if word in choices else {}
+
+    _rule(option)(settings)
+
+
+class _Clocks(NamedTuple):  # In MHz.
+    core: float
+    interconnect: float
+    l2: float
+    dram: float
+
+
+def _clocks(option: Option) -> _Clocks:
+    clocks = _Clocks(*option.numbers(4, ":"))
+    if min(clocks) < 100:
+        raise option.error("has a clock below 100 MHz, which looks like a slip of units. Give them in MHz.")
+    return clocks
+
+
+def _duration(cycles: float, megahertz: float) -> str:
+    return format_duration(round(1e3 * cycles / megahertz, 3))
+
+
+class _Cache(NamedTuple):
+    size: int
+    ways: int
+    replacement: str
+
+
+def _cache(option: Option) -> _Cache | None:
+    if option.text == "none":
+        return None
+    match = re.match(r"(?:[SN]:)?(\d{1,9}):(\d{1,9}):(\d{1,9}),([LF]):", option.text, re.ASCII)
+    if match is None or not all(map(int, match.groups()[:3])):
+        raise option.error("should start like S:32:128:24,L: with sets, line bytes and ways all above zero.")
+    sets, line, ways = map(int, match.groups()[:3])
+    return _Cache(sets * line * ways, ways, "lru" if match[4] == "L" else "fifo")
+
+
+@_rule("-gpgpu_compute_capability_major", "-gpgpu_compute_capability_minor")
+def _capability(major: Option, minor: Option) -> Settings:
+    return {"compute_capability": f"sm_{major.number()}{minor.number()}"}
+
+
+@_rule("-gpgpu_n_clusters", "-gpgpu_n_cores_per_cluster")
+def _sm_count(clusters: Option, cores: Option) -> Settings:
+    return {"sm.count": clusters.number() * cores.number()}
+
+
+@_rule(CLOCKS)
+def _chip_clocks(option: Option) -> Settings:
+    clocks = _clocks(option)
+    return {"sm.clock": f"{clocks.core}MHz", "l2.clock": f"{clocks.l2}MHz"}
+
+
+@_rule("-gpgpu_shader_core_pipeline")
+def _warps(option: Option) -> Settings:
+    threads, warp_size = option.numbers(2, ":")
+    return {"sm.max_warps": int(threads // 32)} if warp_size == 32 else {}
+
+
+_copy("-gpgpu_shader_cta", "sm.max_blocks")
+_copy("-gpgpu_shader_registers", "sm.registers")
+_copy(SCHEDULERS, "sm.subcores")
+_choose("-gpgpu_scheduler", "sm.scheduler", {"lrr": "lrr", "gto": "gto", "two_level_active": "two-level"})
+_choose("-gpgpu_tensor_core_avail", "tensor", {"0": {}})
+
+
+def _pipe(timing: Option, units: float, schedulers: Option, *pipes: str) -> Settings:
+    """Accel-Sim times one unit of an SM, and gpusim one sub-core's share of them all."""
+    latency, interval = timing.numbers(2)
+    if not units or not interval:
+        return {f"pipes.{pipe}.interval": 0 for pipe in pipes} if units else {}
+    interval = max(1, round(interval * schedulers.number() / units))
+    return {
+        f"pipes.{pipe}.{key}": value
+        for pipe in pipes
+        for key, value in [("latency", latency), ("interval", interval)]
+    }
+
+
+def _arithmetic(kind: str, *pipes: str) -> None:
+    _rule(f"-trace_opcode_latency_initiation_{kind}", f"-gpgpu_num_{kind}_units", SCHEDULERS)(
+        lambda timing, units, schedulers: _pipe(timing, units.number(), schedulers, *pipes)
+    )
+
+
+_arithmetic("int", "int", "imad")
+_arithmetic("sp", "fp32")
+_arithmetic("dp", "fp64")
+_arithmetic("sfu", "sfu")
+
+
+def _specialised(timing: Option, unit: Option, schedulers: Option) -> Settings:
+    fields = unit.text.split(",")
+    pipe = {"BRA": "branch", "UDP": "uniform"}.get(fields[-1])
+    if pipe is None or len(fields) != 6 or fields[0] != "1":
+        return {}
+    return _pipe(timing, unit.number(fields[1]), schedulers, pipe)
+
+
+for _number in range(1, 9):
+    _rule(f"-trace_opcode_latency_initiation_spec_op_{_number}", f"-specialized_unit_{_number}", SCHEDULERS)(
+        _specialised
+    )
+
+
+@_rule("-gpgpu_cache:dl1", "-gpgpu_shmem_size")
+def _fixed_l1(option: Option, shared: Option) -> Settings:
+    if (cache := _cache(option)) is None:
+        return {}
+    size = int(shared.number())
+    sizes = {"l1.size": format_size(cache.size + size), "shared.carveouts": [format_size(size)]}
+    return sizes | {"l1.ways": cache.ways, "l1.replacement": cache.replacement}
+
+
+@_rule("-gpgpu_unified_l1d_size", "-gpgpu_shmem_option", "-gpgpu_adaptive_cache_config")
+def _adaptive_l1(size: Option, carveouts: Option, adaptive: Option) -> Settings:
+    sizes = {
+        "l1.size": f"{size.number()}KiB",
+        "shared.carveouts": [f"{each}KiB" for each in carveouts.numbers()],
+    }
+    return sizes if adaptive.number() else {}
+
+
+_copy("-gpgpu_l1_latency", "l1.latency")
+_copy("-gpgpu_smem_latency", "shared.latency")
+
+
+@_rule("-gpgpu_cache:il1")
+def _instruction_cache(option: Option) -> Settings:
+    cache = _cache(option)
+    return {"fetch.l1_size": format_size(cache.size)} if cache else {}
+
+
+@_rule("-gpgpu_cache:dl2", "-gpgpu_n_mem", "-gpgpu_n_sub_partition_per_mchannel")
+def _l2(option: Option, channels: Option, per_channel: Option) -> Settings:
+    if (cache := _cache(option)) is None:
+        return {}
+    slices = int(channels.number() * per_channel.number())
+    shape = {"l2.size": format_size(cache.size * slices), "l2.slices": slices, "l2.ways": cache.ways}
+    return shape | {"l2.replacement": cache.replacement, "l2.partitions": 1}
+
+
+@_rule("-gpgpu_l2_rop_latency", CLOCKS)
+def _l2_latency(latency: Option, option: Option) -> Settings:
+    """One delay in SM cycles becomes the way there, the slice and the way back, in L2 clocks."""
+    clocks = _clocks(option)
+    whole = round(latency.number() * clocks.l2 / clocks.core)
+    one_way = max(1, whole // 3)
+    return {"crossbar.latency": one_way, "l2.latency": max(1, whole - 2 * one_way)}
+
+
+_choose("-gpgpu_perf_sim_memcpy", "l2.host_copies", {"0": "bypass", "1": "fill"})
+_choose("-gpgpu_flush_l2_cache", "l2.between_kernels", {"0": "warm", "1": "cold"})
+_copy("-gpgpu_n_mem", "dram.channels")
+_choose("-gpgpu_dram_scheduler", "dram.model", {"0": "fcfs", "1": "fr-fcfs"})
+
+
+@_rule("-gpgpu_frfcfs_dram_sched_queue_size")
+def _dram_queue(size: Option) -> Settings:
+    return {"dram.queue": size.number()} if size.number() else {}  # Zero means unlimited.
+
+
+@_rule("-gpgpu_dram_buswidth", "-gpgpu_n_mem_per_ctrlr")
+def _dram_width(width: Option, chips: Option) -> Settings:
+    return {"dram.channel_bits": 8 * width.number() * chips.number()}
+
+
+@_rule(CLOCKS, "-dram_data_command_freq_ratio")
+def _dram_clock(option: Option, transfers: Option) -> Settings:
+    """Accel-Sim gives the command clock, and gpusim half the data rate."""
+    return {"dram.clock": f"{_clocks(option).dram * transfers.number() / 2:.10g}MHz"}
+
+
+@_rule("-gpgpu_dram_timing_opt", "-dram_latency", CLOCKS)
+def _dram_timing(timing: Option, latency: Option, option: Option) -> Settings:
+    fields = timing.text.strip(":").split(":")
+    if "=" in timing.text:
+        named = {name: timing.number(value) for name, _, value in (field.partition("=") for field in fields)}
+    else:
+        named = dict(
+            zip(
+                ("nbk", "CCD", "RRD", "RCD", "RAS", "RP", "RC", "CL"),
+                map(timing.number, fields),
+                strict=False,
+            )
+        )
+    keys = {"RCD": "activate", "RP": "precharge", "RC": "row_cycle", "RRD": "activate_interval"}
+    if missing := [name for name in ("nbk", "CL", *keys) if name not in named]:
+        raise timing.error(f"lacks {', '.join(missing)}. Add them.")
+    clocks = _clocks(option)
+    settings: Settings = {f"dram.{key}": _duration(named[name], clocks.dram) for name, key in keys.items()}
+    open_row = latency.number() + named["CL"] * clocks.core / clocks.dram
+    return settings | {"dram.banks": named["nbk"], "dram.latency": _duration(open_row, clocks.core)}
+
+
+@_rule("-gpgpu_kernel_launch_latency", CLOCKS)
+def _launch(latency: Option, option: Option) -> Settings:
+    return {"launch.overhead": _duration(latency.number(), _clocks(option).core)}

@@ -1,0 +1,135 @@
+"""From a memory operand to checked positions in the bytes of a memory space."""
+
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, first_lanes, pack_lanes, spread
+from gpusim.emulator.memory import GLOBAL_BASE, LOCAL_WINDOW, SHARED_WINDOW
+from gpusim.emulator.operands import Kind, Op, Operand
+from gpusim.emulator.registers import Fault
+from gpusim.emulator.warps import Warps
+from gpusim.isa.opcode import Space
+from gpusim.trace.block import FULL_MASK
+
+SPACES: Final = {
+    name: space
+    for space, names in {
+        Space.GLOBAL: "LDG STG ATOMG REDG",
+        Space.SHARED: "LDS STS ATOMS LDSM STSM",
+        Space.LOCAL: "LDL STL",
+        Space.GENERIC: "LD ST ATOM RED",
+    }.items()
+    for name in names.split()
+}
+WINDOWS: Final = {Space.SHARED: SHARED_WINDOW, Space.LOCAL: LOCAL_WINDOW}
+ELEMENTS: Final = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: np.complex128}
+_OFFSET_MASK: Final = 0xFFFFFF  # Shared and local addresses have 24 bits.
+
+
+class Target(NamedTuple):
+    """What the executing lanes point at. Idle lanes point where their warp's first executing lane does."""
+
+    space: Space
+    addresses: Array
+    cells: Array  # The whole space, in elements of the access's width.
+    index: Array  # Into cells, by [warp, lane].
+
+    def load(self) -> Array:
+        return self.cells.take(self.index)
+
+    def store(self, w: Warps, values: Array) -> None:
+        values = spread(values.view(self.cells.dtype), w.count)
+        if w.full:
+            self.cells[self.index] = values
+        else:
+            self.cells[self.index[w.lanes]] = values[w.lanes]
+        w.grid.stores += 1
+
+
+def address_of(w: Warps, operand: Operand, space: Space) -> Array:
+    if space in WINDOWS:
+        total = operand.bits
+        for term in operand.terms:
+            bits = w.raw(term)
+            total = total + (bits * int(term.suffix[1:]) if term.suffix.startswith("X") else bits)
+        return spread((total & _OFFSET_MASK).view(np.int32), w.count)
+    parts = [w.raw(term) if term.suffix == "U32" else w.raw64(term).view(np.int64) for term in operand.terms]
+    if operand.value or not parts or parts[0].itemsize < 8:
+        parts.append(np.array([[operand.value]]))
+    return spread(sum(parts[1:], parts[0]), w.count)
+
+
+def memory_operand(op: Op) -> Operand:
+    return next(each for each in op.values if each.kind is Kind.ADDRESS)
+
+
+def targets(w: Warps, op: Op, width: int, record: bool = True) -> Iterator[Target]:
+    """Locate and record an access. A generic one selects the lanes of each space in turn."""
+    space = SPACES[op.name]
+    addresses = address_of(w, memory_operand(op), space)
+    if space is not Space.GENERIC:
+        yield locate(w, space, addresses, width, w.mask if record else None)
+        return
+    ids, mask, full = w.ids, w.mask, w.full
+    inside = {each: pack_lanes(addresses >> 32 == base >> 32) & mask for each, base in WINDOWS.items()}
+    inside = {Space.GLOBAL: mask & ~inside[Space.SHARED] & ~inside[Space.LOCAL]} | inside
+    unrecorded = np.full(len(ids), record)  # A step has one access: that of its first space.
+    for each, lanes in inside.items():
+        some = lanes != 0
+        if some.any():
+            w.select(ids if some.all() else ids[some], lanes[some], bool((lanes[some] == FULL_MASK).all()))
+            if record and not unrecorded[some].all():
+                w.grid.note("Some generic accesses span two memory spaces. Only the first of those is timed.")
+            yield locate(w, each, addresses[some] - WINDOWS.get(each, 0), width, (lanes * unrecorded)[some])
+            unrecorded &= ~some
+    w.select(ids, mask, full)
+
+
+def locate(w: Warps, space: Space, addresses: Array, width: int, recorded: Array | None) -> Target:
+    """Check the executing lanes' addresses, and record an access by the `recorded` lanes."""
+    addresses = without_idle_lanes(w, addresses)
+    if space is Space.GLOBAL:
+        w.grid.memory.check(addresses, width)
+        data, index = w.grid.memory.data, addresses - GLOBAL_BASE
+    elif space is Space.SHARED:
+        check_range(addresses, width, w.grid.shared_end, "the block's shared memory (see `shared_bytes`)")
+        data, index = w.shared, addresses + (w.slots[w.rows] * w.shared_stride)[:, None]
+    else:
+        check_range(addresses, width, w.grid.stack_bytes, "the thread's stack")
+        data, index = w.local, addresses + (w.ids[:, None] * LANES + LANE_IDS) * w.grid.stack_bytes
+    if int(np.bitwise_or.reduce(addresses, axis=None)) & width - 1:
+        position = int((addresses & width - 1 != 0).argmax())
+        address = int(addresses.flat[position])
+        place = (
+            w.grid.memory.describe(address) if space is Space.GLOBAL else f"{space.value} address {address}"
+        )
+        raise Fault(f"is misaligned: it needs a multiple of {width} bytes, and is at {place}", position)
+    if recorded is not None:
+        record_access(w, space, width, recorded, addresses)
+    index >>= width.bit_length() - 1
+    return Target(space, addresses, data.view(ELEMENTS[width]), index)
+
+
+def record_access(w: Warps, space: Space, width: int, masks: Array, addresses: Array) -> None:
+    """Warps whose mask is 0 record nothing."""
+    if masks is w.mask or masks.all():
+        w.recorder.record_access(w.ids, space, width, masks, addresses)
+    elif masks.any():
+        some = masks != 0
+        w.recorder.record_access(w.ids[some], space, width, masks[some], addresses[some])
+
+
+def without_idle_lanes(w: Warps, addresses: Array) -> Array:
+    if w.full:
+        return addresses
+    return np.where(w.lanes, addresses, addresses[np.arange(w.count), first_lanes(w.mask), None])
+
+
+def check_range(addresses: Array, width: int, size: int, what: str) -> None:
+    if addresses.view(f"u{addresses.itemsize}").max() > size - width:
+        position = int(((addresses < 0) | (addresses > size - width)).argmax())
+        raise Fault(
+            f"is out of bounds at byte {addresses.flat[position]} of {what}, which has {size}", position
+        )

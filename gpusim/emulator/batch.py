@@ -1,0 +1,189 @@
+"""Runs a batch of thread blocks, with all the warps that stand at one instruction in lock step."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array, all_equal, first_lanes
+from gpusim.emulator.divergence import State
+from gpusim.emulator.operands import Op
+from gpusim.emulator.program import Program, Run
+from gpusim.emulator.recorder import ACCESSES
+from gpusim.emulator.registers import Fault
+from gpusim.emulator.semantics import Semantics
+from gpusim.emulator.waits import Waits
+from gpusim.emulator.warps import Grid, Warps
+from gpusim.errors import InputError, SimulationError
+from gpusim.trace.block import FULL_MASK, Block
+
+_NOWHERE: Final = 1 << 40
+_FIRST_PATIENCE: Final = 1 << 17
+
+
+class Batch:
+    def __init__(self, program: Program, grid: Grid, numbers: list[int]) -> None:
+        self.program = program
+        self.numbers = numbers
+        self.w = Warps(grid, numbers)
+        self.waits = Waits(program, self.w) if program.watched else None
+        self._stores_seen = grid.stores
+        self._ids = self.w.ids
+        self._patience = _FIRST_PATIENCE
+        self._scout: Array | None = None
+
+    @property
+    def done(self) -> bool:
+        return bool((self.w.paths.state == State.DONE).all())
+
+    def advance(self) -> bool:
+        """Run until every warp has ended, waits, or is about to signal. False if none could move."""
+        paths, moved = self.w.paths, False
+        if self._stores_seen != self.w.grid.stores:
+            self._stores_seen = self.w.grid.stores
+            paths.state[paths.state == State.PARKED] = State.READY
+        with np.errstate(all="ignore"):
+            while True:
+                ready = paths.state == 0
+                if self.program.blocks_wait:
+                    ready &= ~self.program.is_signal.take(paths.pc, mode="clip")
+                if not self._turn(ready):
+                    return moved
+                moved = True
+
+    def signal(self) -> bool:
+        """Execute one instruction that may release other blocks. False if no warp stands at one."""
+        with np.errstate(all="ignore"):
+            return self._turn(self.w.paths.state == State.READY)
+
+    def resume(self) -> bool:
+        """Take up the warps that had given way. False if there are none."""
+        yielded = self.w.paths.state == State.YIELDED
+        self.w.paths.state[yielded] = State.READY
+        return bool(yielded.any())
+
+    def blocks(self) -> Iterator[Block]:
+        warps = self.w.recorder.finish()
+        return (Block(number, list(islice(warps, self.w.per_block))) for number in self.numbers)
+
+    def stuck_warps(self) -> list[str]:
+        paths, lines = self.w.paths, []
+        for state, verb, back in ((State.PARKED, "polls at", 0), (State.AT_BARRIER, "waits at", 1)):
+            warps = np.flatnonzero(paths.state == state)
+            for pc, first, count in zip(*np.unique(paths.pc[warps], True, False, True), strict=True):
+                others = f", like {count - 1} other warps" if count > 1 else ""
+                lines.append(f"{self._thread(warps[first])} {verb} {self.program.place(pc - back)}{others}")
+        return lines
+
+    def _thread(self, warp: int) -> str:
+        return self.w.describe_thread(warp, int(first_lanes(self.w.paths.active)[warp]))
+
+    def _turn(self, ready: Array) -> bool:
+        """Let the ready warps that are furthest behind execute a run, so that they catch up with the rest."""
+        paths = self.w.paths
+        if self._scout is not None:
+            ready = self._follow_scout(self._scout, ready)
+        places = np.where(ready, paths.pc, _NOWHERE)
+        pc = int(places.min())
+        if pc == _NOWHERE:
+            return False
+        ids = np.flatnonzero(places == pc)
+        if ids.tobytes() != self._ids.tobytes():  # The record keeps one copy while the group lasts.
+            self._ids = ids
+        ids, run = self._ids, self.program.run_from(pc)
+        if run.is_barrier and paths.gather(ids):
+            return True
+        active = paths.active[ids]
+        if self.waits:
+            guard = run.steps[0][0].guard
+            self.w.select(ids, active, False)
+            if self.waits.park(pc, ids, active & self.w.predicate(guard) if guard else active):
+                return True
+            self.waits.passed(run, ids)
+        self._execute(run, ids, active)
+        self._check_progress(ids)
+        return True
+
+    def _execute(self, run: Run, ids: Array, active: Array) -> None:
+        w = self.w
+        w.paths.pc[ids] = run.start + len(run.steps)
+        plain = _code(active)
+        full = isinstance(plain, int) and plain == FULL_MASK
+        w.select(ids, active, full)
+        codes: list[Any] = []
+        for index, (op, semantics) in enumerate(run.steps, run.start):
+            if op.guard is None:
+                codes.append(self._step(index, op, semantics, plain, None))
+                continue
+            masks = active & w.predicate(op.guard)
+            code = _code(masks)
+            if not isinstance(code, int):
+                some = None if masks.all() else masks != 0
+                w.select(*((ids, masks) if some is None else (ids[some], masks[some])), False)
+                w.full = bool((w.mask == FULL_MASK).all())
+                code = self._step(index, op, semantics, code, some)
+            elif code:
+                w.select(ids, masks, code == FULL_MASK)
+                code = self._step(index, op, semantics, code, None)
+            codes.append(code)
+            if w.mask is not active:
+                w.select(ids, active, full)
+        w.recorder.record_run(ids, run.start, codes)
+
+    def _step(self, index: int, op: Op, semantics: Semantics | None, code: Any, some: Array | None) -> Any:
+        """Execute one instruction for the selected warps, which are `some` of the group, and finish its code."""
+        if semantics is None:
+            raise self.program.refusal()
+        try:
+            if self.waits and index in self.program.watched:
+                changes = self.waits.execute(index, op, semantics)
+            else:
+                changes = semantics.effect(self.w, op)
+        except Fault as fault:
+            raise self._report(index, fault) from None
+        if semantics.accesses:
+            code = code | (ACCESSES if some is None else some * ACCESSES)
+        if changes is not None and changes.any():
+            code = np.full(len(changes if some is None else some), code, np.int64)
+            code[slice(None) if some is None else some] ^= changes
+            return _code(code)
+        return code
+
+    def _report(self, index: int, fault: Fault) -> InputError:
+        w = self.w
+        at, lane = divmod(fault.position or 0, 32)
+        if not int(w.mask[at]) >> lane & 1:
+            lane = int(first_lanes(w.mask)[at])
+        return InputError(
+            f"{self.program.origin}: in '{self.program.kernel}', {w.describe_thread(int(w.ids[at]), lane)} "
+            f"{fault}, at {self.program.place(index)}. Check the kernel and its arguments, grid and buffer shapes."
+        )
+
+    def _check_progress(self, ids: Array) -> None:
+        w, limit = self.w, self.w.grid.instruction_limit
+        steps = w.recorder.steps[w.rows]
+        if steps.max() <= min(self._patience, limit):
+            return
+        warp = int(ids[steps.argmax()])
+        if steps.max() > limit:
+            raise SimulationError(
+                f"{self.program.origin}: in '{self.program.kernel}', the warp of {self._thread(warp)} has executed "
+                f"over {limit:,} instructions and is at {self.program.place(int(w.paths.pc[warp]))}. "
+                "If the loop does end, raise `instruction_limit`."
+            )
+        if self._scout is None:
+            # One block goes on alone: if the loop is endless, that shows long before the record fills memory.
+            self._scout = w.slots == w.slots[warp]
+
+    def _follow_scout(self, scout: Array, ready: Array) -> Array:
+        if (ready & scout).any():
+            return np.asarray(ready & scout)
+        if (self.w.paths.state[scout] != State.YIELDED).all():
+            self._scout, self._patience = None, 2 * int(self.w.recorder.steps.max())
+        return ready
+
+
+def _code(values: Array) -> Any:
+    """One int if all warps agree."""
+    return int(values[0]) if all_equal(values) else values.astype(np.int64)

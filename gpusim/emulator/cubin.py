@@ -1,0 +1,181 @@
+"""What a cubin says about its kernels, constants and global variables."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from gpusim.emulator.toolchain import NEWEST_TARGET, OLDEST_TARGET, digest
+from gpusim.errors import InputError
+
+# Attributes in the .nv.info sections.
+MAX_THREADS: Final = 0x05
+PARAM_CBANK: Final = 0x0A
+REQUIRED_THREADS: Final = 0x10
+FRAME_SIZE: Final = 0x11
+MIN_STACK_SIZE: Final = 0x12
+KPARAM_INFO: Final = 0x17
+REGCOUNT: Final = 0x2F
+KPARAM_INFO_V2: Final = 0x45
+
+ENTRY_FLAG: Final = 0x10  # In a symbol's st_other.
+UNBOUNDED_STACK: Final = 0xFFFFFFFF
+MAX_SECTION_BYTES: Final = 1 << 34
+
+
+class Section(NamedTuple):
+    size: int
+    data: bytes  # Empty if the section is all zeros.
+
+
+class Symbol(NamedTuple):
+    name: str
+    section: str  # Empty if the driver defines it.
+    offset: int
+    size: int
+
+
+class Relocation(NamedTuple):
+    """A 64-bit address that the loader writes into a data section."""
+
+    section: str
+    offset: int
+    symbol: Symbol
+    addend: int
+
+
+class Parameter(NamedTuple):
+    offset: int  # In constant bank 0.
+    size: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A kernel's needs."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    registers: int
+    shared_bytes: int  # Static.
+    stack_bytes: int
+    max_threads: tuple[int, ...]  # From __launch_bounds__, or empty.
+    required_threads: tuple[int, ...]
+
+
+class Cubin:
+    def __init__(self, image: bytes, origin: str) -> None:
+        self.image = image
+        self.origin = origin
+        self.digest = digest(image)
+        self.sections: dict[str, Section] = {}
+        self.symbols: list[Symbol] = []
+        self.relocations: list[Relocation] = []
+        self.entries: dict[str, Entry] = {}
+        try:
+            self._read(ELFFile(io.BytesIO(image)))
+        except InputError:
+            raise
+        except (ELFError, struct.error, ValueError, LookupError, OverflowError, AttributeError) as error:
+            raise self._not_a_cubin(str(error)) from error
+
+    @property
+    def shared_start(self) -> int:
+        """Hopper code addresses shared memory past the KiB that the driver reserves."""
+        return 1024 if self.target >= 90 else 0
+
+    def entry(self, name: str | None) -> Entry:
+        """The kernel with this symbol or C++ name, or the only kernel."""
+        if name in self.entries:
+            return self.entries[name]
+        matches = [entry for entry in self.entries.values() if name is None or is_named(entry.name, name)]
+        if len(matches) == 1:
+            return matches[0]
+        if not self.entries:
+            raise InputError(f"{self.origin}: holds no kernel. Define or instantiate a __global__ function.")
+        problem = "holds several kernels" if matches else f"has no kernel named '{name}'"
+        choices = ", ".join(sorted(entry.name for entry in matches or self.entries.values()))
+        raise InputError(f"{self.origin}: {problem}. Set `kernel` to one of: {choices}.")
+
+    def _not_a_cubin(self, cause: str) -> InputError:
+        return InputError(f"{self.origin}: not a whole cubin ({cause}). Make one with `nvcc -cubin`.")
+
+    def _read(self, elf: Any) -> None:
+        if elf["e_machine"] != "EM_CUDA":
+            raise self._not_a_cubin("it holds host code")
+        self.target: int = elf["e_flags"] >> (8 if elf["e_ident"]["EI_ABIVERSION"] >= 8 else 0) & 0xFF
+        if not OLDEST_TARGET <= self.target <= NEWEST_TARGET:
+            raise InputError(
+                f"{self.origin}: built for sm_{self.target}. "
+                f"Compile it for a target from sm_{OLDEST_TARGET} to sm_{NEWEST_TARGET}."
+            )
+        sections = list(elf.iter_sections())
+        for section in sections:
+            start, size = section["sh_offset"], section["sh_size"]
+            data = b"" if section["sh_type"] == "SHT_NOBITS" else self.image[start : start + size]
+            if size > MAX_SECTION_BYTES:
+                raise self._not_a_cubin(f"{section.name} claims {size} bytes")
+            self.sections[section.name] = Section(size, data)
+        table = elf.get_section_by_name(".symtab")
+        for symbol in table.iter_symbols():
+            home = sections[symbol["st_shndx"]].name if isinstance(symbol["st_shndx"], int) else ""
+            self.symbols.append(Symbol(symbol.name, home, symbol["st_value"], symbol["st_size"]))
+        for section in sections:
+            if re.match(r"\.rela?\.nv\.(constant|global)", section.name):
+                self._read_relocations(section, sections[section["sh_info"]].name)
+        flags = self.sections[".symtab"].data[5 :: table["sh_entsize"]]
+        for index, symbol in enumerate(self.symbols):
+            if flags[index] & ENTRY_FLAG and symbol.section == f".text.{symbol.name}":
+                self.entries[symbol.name] = self._read_entry(symbol.name, index)
+
+    def _read_relocations(self, section: Any, target: str) -> None:
+        for each in section.iter_relocations():
+            addend = each["r_addend"] if each.is_RELA() else 0
+            symbol = self.symbols[each["r_info_sym"]]
+            self.relocations.append(Relocation(target, each["r_offset"], symbol, addend))
+
+    def _read_entry(self, name: str, index: int) -> Entry:
+        own = list(_attributes(self.sections[f".nv.info.{name}"].data))
+        single = dict(own)
+        totals = {
+            kind: words[1]
+            for kind, words in _attributes(self.sections[".nv.info"].data)
+            if len(words) == 2 and words[0] == index and words[1] != UNBOUNDED_STACK
+        }
+        base = single[PARAM_CBANK][1] & 0xFFFF if PARAM_CBANK in single else 0
+        parameters = sorted(
+            Parameter(base + (words[1] >> 16), words[2] >> 18 if kind == KPARAM_INFO else words[2] & 0xFFFF)
+            for kind, words in own
+            if kind in (KPARAM_INFO, KPARAM_INFO_V2)
+        )
+        shared = self.sections.get(f".nv.shared.{name}", Section(0, b"")).size
+        return Entry(
+            name=name,
+            parameters=tuple(parameters),
+            registers=totals[REGCOUNT],
+            shared_bytes=max(shared - self.shared_start, 0),
+            stack_bytes=max(totals.get(FRAME_SIZE, 0), totals.get(MIN_STACK_SIZE, 0)),
+            max_threads=single.get(MAX_THREADS, ()),
+            required_threads=single.get(REQUIRED_THREADS, ()),
+        )
+
+
+def is_named(symbol: str, name: str) -> bool:
+    """Whether `symbol` is `name`, or its C++ mangling with any namespace and arguments."""
+    mangled = "".join(f"{len(part)}{re.escape(part)}" for part in name.split("::"))
+    return symbol == name or re.match(rf"_ZL?(N\w*?)?{mangled}", symbol) is not None
+
+
+def _attributes(data: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """The attributes of an .nv.info section that carry a list of words."""
+    position = 0
+    while position < len(data):
+        form, kind, size = struct.unpack_from("<BBH", data, position)
+        position += 4
+        if form == 4:
+            yield kind, struct.unpack_from(f"<{size // 4}I", data, position)
+            position += size

@@ -1,0 +1,70 @@
+"""A kernel's SASS, as nvdisasm prints it."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from gpusim.emulator.cubin import Cubin
+from gpusim.emulator.toolchain import cached, nvdisasm
+from gpusim.errors import InputError
+
+INSTRUCTION_BYTES = 16
+
+_ITEM = re.compile(
+    r"^\s+/\*(?P<pc>[0-9a-f]+)\*/\s+(?P<text>.*?)\s*;\s*/\* 0x(?P<low>\w{16}) \*/\s+/\* 0x(?P<high>\w{16}) \*/"
+    r'|^\s*//## File "(?P<file>.*?)", line (?P<line>\d+)'
+    r"|^(?P<label>\S+):$",
+    re.MULTILINE,
+)
+
+
+class Line(NamedTuple):
+    pc: int
+    text: str  # With labels replaced by their offsets.
+    low_word: int
+    high_word: int
+    file: str
+    line: int
+
+
+def disassemble(cubin: Cubin, kernel: str) -> list[Line]:
+    """The kernel and the functions that it calls, which share its section."""
+    listing = cached("sass", cubin.digest, lambda: _run_nvdisasm(cubin)).decode(errors="replace")
+    body = listing.partition(f"\t.section\t.text.{kernel},")[2].partition("\t.section\t")[0]
+    lines: list[Line] = []
+    labels: dict[str, int] = {}
+    file, line = "", 0
+    for item in _ITEM.finditer(body):
+        if item["label"]:
+            labels[item["label"]] = len(lines) * INSTRUCTION_BYTES
+        elif item["line"]:
+            file, line = item["file"], int(item["line"])
+        else:
+            words = int(item["low"], 16), int(item["high"], 16)
+            lines.append(Line(int(item["pc"], 16), item["text"], *words, file, line))
+    if not lines or lines[-1].pc != (len(lines) - 1) * INSTRUCTION_BYTES:
+        raise InputError(f"{cubin.origin}: the code of '{kernel}' is damaged. Compile it again.")
+    return [each._replace(text=_resolve(each.text, labels)) for each in lines]
+
+
+def _resolve(text: str, labels: dict[str, int]) -> str:
+    if "(" in text:
+        text = re.sub(r'\(\*".*?"\*\)', "", text)  # Remarks, such as the targets of an indirect branch.
+        text = re.sub(
+            r"`\(([^()]*)\)", lambda name: hex(labels[name[1]]) if name[1] in labels else name[0], text
+        )
+    return " ".join(text.split())
+
+
+def _run_nvdisasm(cubin: Cubin) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "kernel.cubin")
+        path.write_bytes(cubin.image)
+        command = [str(nvdisasm(cubin.target)), "-hex", "--print-code", "--print-line-info", str(path)]
+        done = subprocess.run(command, capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip()
+        raise InputError(f"{cubin.origin}: nvdisasm cannot read it ({cause}). Compile it again.")
+    return done.stdout

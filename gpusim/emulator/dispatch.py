@@ -1,0 +1,68 @@
+"""Starts the blocks of a grid batch by batch, and keeps several batches going while they wait for each other."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Final
+
+from gpusim.emulator.batch import Batch
+from gpusim.emulator.program import Program
+from gpusim.emulator.warps import Grid
+from gpusim.errors import SimulationError
+
+_BATCH_WARPS: Final = 1024
+_BATCH_BYTES: Final = 128 << 20  # Of shared memory and stacks.
+_BATCH_ACCESSES: Final = 8 << 20
+_MAX_WARPS_PER_SM: Final = 64
+
+
+def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[Batch]:
+    """Yield finished batches in order.
+
+    Where blocks wait for each other, a batch has at most one block an SM, and another starts only when all
+    that have started are stuck. So a block never waits for one that could not be resident beside it. Signals
+    go last, one instruction at a time, so that a poll sees the write that releases it and no later one.
+    """
+    per_block, pending = grid.header.warps_per_block, iter(numbers)
+    block_bytes = grid.shared_end + 32 * per_block * grid.stack_bytes + 1
+    size = max(1, min(_BATCH_WARPS // per_block, _BATCH_BYTES // block_bytes))
+    if program.blocks_wait:
+        size = min(size, grid.sm_count)
+    live: deque[Batch] = deque()
+    while True:
+        while any([batch.advance() for batch in live]):  # noqa: C419 (all of them get a turn)
+            pass
+        while live and live[0].done:
+            if live[0].w.recorder.accesses.sum() > _BATCH_ACCESSES:
+                size = max(1, size // 2)
+            yield live.popleft()
+        if (
+            any(batch.signal() for batch in live)
+            or sum(batch.resume() for batch in live)
+            or _excuse(live, True)
+        ):
+            continue
+        resident = sum(batch.w.total for batch in live if not batch.done)
+        has_room = not live or (program.blocks_wait and resident < _MAX_WARPS_PER_SM * grid.sm_count)
+        if has_room and (chosen := list(islice(pending, size))):
+            live.append(Batch(program, grid, chosen))
+        elif not live:
+            return
+        elif not _excuse(live, False):
+            raise _deadlock(program, live, crowded=program.blocks_wait and not has_room)
+
+
+def _excuse(live: Iterable[Batch], only_pollers: bool) -> bool:
+    return any(batch.waits and batch.waits.excuse(only_pollers) for batch in live)
+
+
+def _deadlock(program: Program, live: Iterable[Batch], crowded: bool) -> SimulationError:
+    stuck = islice((line for batch in live for line in batch.stuck_warps()), 6)
+    remedy = (
+        "The waiting blocks fill the GPU, so no other can start. Use a grid that is resident all at once."
+        if crowded
+        else "Check that every barrier gets its threads, and that some thread writes each polled word."
+    )
+    return SimulationError(
+        "\n  ".join([f"{program.origin}: '{program.kernel}' deadlocks:", *stuck]) + f"\n{remedy}"
+    )

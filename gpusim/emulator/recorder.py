@@ -1,0 +1,187 @@
+"""Turns what groups of warps did in lock step into one stream for each warp."""
+
+from array import array
+from collections.abc import Iterator
+from itertools import chain, groupby
+from typing import Any, Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array, all_equal, spread
+from gpusim.isa.opcode import Space
+from gpusim.trace.block import FULL_MASK, Step, Sync, WarpTrace
+from gpusim.trace.lanes import Lanes
+
+# A step's code is its lane mask, with these above it.
+ACCESSES: Final = 1 << 32
+BARRIER_SHIFT: Final = 33
+BARRIER_THREADS_SHIFT: Final = 40
+
+_MAX_PATTERNS: Final = 1 << 14
+_MAX_SHARED_STEPS: Final = 1 << 21
+_HASH_WEIGHTS: Final = np.random.default_rng(0).integers(1, 1 << 62, 32) | 1
+
+
+class Vocabulary:
+    """The steps, runs of steps and lane patterns of one launch, each made once."""
+
+    def __init__(self) -> None:
+        self._steps: dict[tuple[int, int], Step] = {}
+        self._runs: dict[tuple[int, tuple[int, ...]], tuple[Step, ...]] = {}
+        self._streams: dict[bytes, tuple[list[Step], list[tuple[Step, ...]]]] = {}
+        self._patterns: dict[tuple[Space, int, int, bytes], Lanes] = {}
+        self._held = 0
+
+    def run(self, start: int, codes: tuple[int, ...]) -> tuple[Step, ...]:
+        """Consecutive instructions from index `start` on."""
+        run = self._runs.get((start, codes))
+        if run is None:
+            run = self._runs[start, codes] = tuple(map(self._step, enumerate(codes, start)))
+            self._held += 8 * len(run)
+        return run
+
+    def _step(self, key: tuple[int, int]) -> Step:
+        step = self._steps.get(key)
+        if step is None:
+            index, code = key
+            barrier = code >> BARRIER_SHIFT & 15, code >> BARRIER_THREADS_SHIFT
+            step = self._steps[key] = Step(index, code & FULL_MASK, bool(code & ACCESSES), *barrier)
+        return step
+
+    def stream(self, runs: Array) -> list[Step]:
+        """The steps of an object array of runs."""
+        key = runs.tobytes()  # Their identities, which the entry keeps alive.
+        entry = self._streams.get(key)
+        if entry is None:
+            if self._held > _MAX_SHARED_STEPS:
+                self._steps, self._runs, self._streams, self._held = {}, {}, {}, 0
+            parts = runs.tolist()
+            entry = self._streams[key] = list(chain.from_iterable(parts)), parts
+            self._held += len(entry[0])
+        return entry[0]
+
+    def pattern(self, space: Space, width: int, mask: int, offsets: Array) -> Lanes:
+        key = space, width, mask, offsets.tobytes()
+        pattern = self._patterns.get(key)
+        if pattern is None:
+            if len(self._patterns) >= _MAX_PATTERNS:
+                self._patterns.clear()
+            values = offsets.tolist()
+            if mask != FULL_MASK:
+                values = [value for lane, value in enumerate(values) if mask >> lane & 1]
+            pattern = self._patterns[key] = Lanes(space, width, mask, tuple(values))
+        return pattern
+
+
+class _Columns:
+    """A list for each warp, appended to for many warps at once."""
+
+    def __init__(self, warps: int, dtype: type) -> None:
+        self._warps = warps
+        self._dtype = dtype
+        self._entries: list[tuple[Array, Array]] = []
+
+    def append(self, ids: Array, values: Array) -> None:
+        """`values` has an element for each warp, or one for all."""
+        self._entries.append((ids, values))
+
+    def split(self) -> Iterator[Array]:
+        groups = [list(group) for _, group in groupby(self._entries, key=lambda entry: id(entry[0]))]
+        self._entries = []
+        counts = np.zeros(self._warps, np.intp)
+        for group in groups:
+            counts[group[0][0]] += len(group)
+        ends = counts.cumsum()
+        cursors = ends - counts
+        flat: Array = np.empty(ends[-1], self._dtype)
+        for group in groups:
+            ids = group[0][0]
+            positions = cursors[ids]
+            for index, (_, values) in enumerate(group):
+                flat[index:][positions] = values
+            cursors[ids] = positions + len(group)
+        return (flat[end - count : end] for end, count in zip(ends.tolist(), counts.tolist(), strict=True))
+
+
+class Recorder:
+    def __init__(self, warps: int, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._runs = _Columns(warps, object)
+        self._bases = _Columns(warps, np.int64)
+        self._patterns = _Columns(warps, object)
+        self.steps = np.zeros(warps, np.int64)  # How many each warp has recorded.
+        self.accesses = np.zeros(warps, np.int64)
+        self.syncs: dict[int, dict[int, Sync]] = {}  # By warp, then by access.
+        self._cuts: dict[int, list[tuple[slice, slice]]] = {}
+
+    def record_run(self, ids: Array, start: int, codes: list[Any]) -> None:
+        """Record consecutive instructions. A code is an int, or an array if the warps differ."""
+        self.steps[ids] += len(codes)
+        varying = [index for index, code in enumerate(codes) if not isinstance(code, int)]
+        if not varying:
+            self._runs.append(ids, _objects([self._vocabulary.run(start, tuple(codes))]))
+            return
+        table = np.stack([codes[index] for index in varying], axis=1)
+        examples, kinds = _classify(table)
+        runs = []
+        for row in table[examples].tolist():
+            for index, code in zip(varying, row, strict=True):
+                codes[index] = code
+            runs.append(self._vocabulary.run(start, tuple(codes)))
+        self._runs.append(ids, _objects(runs)[kinds])
+
+    def record_access(self, ids: Array, space: Space, width: int, masks: Array, addresses: Array) -> None:
+        """Record one access by each warp. Idle lanes hold the address of the warp's first active lane."""
+        bases = addresses[:, 0].astype(np.int64)
+        offsets = spread(addresses - bases[:, None], len(addresses))
+        if all_equal(masks) and all_equal(offsets):
+            patterns = _objects([self._vocabulary.pattern(space, width, int(masks[0]), offsets[0])])
+        else:
+            offsets = np.broadcast_to(offsets, (len(ids), offsets.shape[1]))
+            examples, kinds = _classify(offsets, masks)
+            pairs = zip(masks[examples].tolist(), offsets[examples], strict=True)
+            patterns = _objects([self._vocabulary.pattern(space, width, *pair) for pair in pairs])[kinds]
+        self._bases.append(ids, bases)
+        self._patterns.append(ids, patterns)
+        self.accesses[ids] += 1
+
+    def cut(self, warp: int, step: int, access: int, access_end: int) -> None:
+        """Forget a warp's steps from `step` on, and their accesses."""
+        cut = slice(step, int(self.steps[warp])), slice(access, access_end)
+        self._cuts.setdefault(warp, []).append(cut)
+
+    def finish(self) -> Iterator[WarpTrace]:
+        columns = zip(self._runs.split(), self._bases.split(), self._patterns.split(), strict=True)
+        for warp, (runs, bases, patterns) in enumerate(columns):
+            steps = self._vocabulary.stream(runs)
+            trace = WarpTrace(steps, array("q", bases.tobytes()), patterns.tolist(), self.syncs.get(warp))
+            yield _without(trace, self._cuts[warp]) if warp in self._cuts else trace
+
+
+def _without(trace: WarpTrace, cuts: list[tuple[slice, slice]]) -> WarpTrace:
+    steps_kept, accesses_kept = np.ones(len(trace.steps), bool), np.ones(len(trace.lanes), bool)
+    for steps, accesses in cuts:
+        steps_kept[steps] = accesses_kept[accesses] = False
+    kept, syncs = np.flatnonzero(accesses_kept).tolist(), trace.syncs or {}
+    return WarpTrace(
+        [trace.steps[index] for index in np.flatnonzero(steps_kept).tolist()],
+        array("q", [trace.bases[index] for index in kept]),
+        [trace.lanes[index] for index in kept],
+        {new: syncs[old] for new, old in enumerate(kept) if old in syncs} or None,
+    )
+
+
+def _objects(items: list[Any]) -> Array:
+    return np.fromiter(items, object, len(items))
+
+
+def _classify(table: Array, labels: Array | None = None) -> tuple[Array, Array]:
+    """An example of each distinct row and label, and which of those each row is."""
+    hashes = table @ np.resize(_HASH_WEIGHTS, table.shape[1])
+    _, examples, kinds = np.unique(hashes if labels is None else hashes + labels, True, True)
+    twins = examples[kinds]
+    if np.array_equal(table.take(twins, axis=0), table) and (
+        labels is None or (labels[twins] == labels).all()
+    ):
+        return examples, kinds
+    return np.arange(len(table)), np.arange(len(table))  # Hashes collided.

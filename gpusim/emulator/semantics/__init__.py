@@ -1,0 +1,18 @@
+"""What each instruction does. Importing a family adds it to the table."""
+
+from gpusim.emulator.semantics import (  # noqa: F401
+    access,
+    atomic,
+    bits,
+    convert,
+    crosslane,
+    floating,
+    flow,
+    half,
+    integer,
+    moves,
+    tensor,
+)
+from gpusim.emulator.semantics.table import Semantics, find
+
+__all__ = ["Semantics", "find"]

@@ -1,0 +1,190 @@
+"""Loads, stores, asynchronous copies and matrix loads."""
+
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.addressing import (
+    WINDOWS,
+    address_of,
+    check_range,
+    locate,
+    memory_operand,
+    targets,
+    without_idle_lanes,
+)
+from gpusim.emulator.arrays import LANES, Array, spread, word
+from gpusim.emulator.memory import GLOBAL_BASE
+from gpusim.emulator.operands import Op, Operand
+from gpusim.emulator.recorder import ACCESSES
+from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+from gpusim.isa.opcode import Space
+from gpusim.trace.block import FULL_MASK
+
+_WIDTHS: Final = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "32": 4, "64": 8, "128": 16}
+_SIZES: Final = " ".join(_WIDTHS)
+HINTS: Final = "E U EF EL EN EU LU NA CONSTANT PRIVATE WEAK STRONG MMIO CTA SM GPU SYS LTC64B LTC128B LTC256B"
+
+
+def access_width(op: Op) -> int:
+    return _WIDTHS[op.choice(_WIDTHS, "32")]
+
+
+def read_words(w: Warps, operand: Operand, width: int) -> Array:
+    """A value of `width` bytes from consecutive registers."""
+    if width <= 4:
+        return w.raw(operand).astype(f"u{width}", copy=False)
+    words = np.empty((w.count, LANES, width // 4), np.uint32)
+    for index in range(width // 4):
+        words[..., index] = w.raw(operand, index)
+    return words.view(np.uint64 if width == 8 else np.complex128)[..., 0]
+
+
+def _write_loaded(w: Warps, op: Op, values: Array) -> None:
+    if values.itemsize < 4:
+        values = values.view(f"i{values.itemsize}") if op.has & {"S8", "S16"} else values
+        w.write(op.values[0], values.astype(np.int32))
+    else:
+        w.write_words(op.values[0], values)
+
+
+@instruction("LD LDG LDS LDL", f"{_SIZES} {HINTS}", accesses=True)
+def load(w: Warps, op: Op) -> Array | None:
+    if op.ins:
+        return _load_or_zero(w, op)
+    for target in targets(w, op, access_width(op)):
+        _write_loaded(w, op, target.load())
+    return None
+
+
+def _load_or_zero(w: Warps, op: Op) -> Array:
+    """Lanes whose input predicate is false get zeros and touch no memory."""
+    width, addresses = access_width(op), address_of(w, memory_operand(op), Space.GLOBAL)
+    values, silent = _fetch(w, addresses, width, w.mask & w.predicate(op.ins[0]))
+    _write_loaded(w, op, values)
+    return silent
+
+
+def _fetch(
+    w: Warps, addresses: Array, width: int, masks: Array, sizes: Array | None = None
+) -> tuple[Array, Array]:
+    """Read global memory in the lanes of `masks`, `sizes` bytes each if given, and zeros in the others."""
+    ids, mask, full = w.ids, w.mask, w.full
+    some = masks != 0
+    values = np.zeros((w.count, LANES), f"u{width}" if width < 16 else np.complex128)
+    if some.any():
+        w.select(ids if some.all() else ids[some], masks[some], bool((masks[some] == FULL_MASK).all()))
+        if sizes is None:
+            loaded = locate(w, Space.GLOBAL, addresses[some], width, w.mask).load()
+        else:
+            loaded = _fetch_partly(w, addresses[some], width, sizes[some])
+        values[some] = loaded if w.full else np.where(w.lanes, loaded, 0)
+        w.select(ids, mask, full)
+    return values, np.where(some, 0, ACCESSES)
+
+
+def _fetch_partly(w: Warps, addresses: Array, width: int, sizes: Array) -> Array:
+    addresses, sizes = without_idle_lanes(w, addresses), without_idle_lanes(w, sizes)
+    w.grid.memory.check(addresses, sizes)
+    w.recorder.record_access(w.ids, Space.GLOBAL, width, w.mask, addresses)
+    dtype = f"u{width}" if width < 16 else np.complex128
+    loaded: Array = w.grid.memory.data.view(dtype).take((addresses - GLOBAL_BASE) // width)
+    loaded[..., None].view(np.uint8)[np.arange(width) >= sizes[..., None]] = 0
+    return loaded
+
+
+@instruction("ST STG STS STL", f"{_SIZES} {HINTS}", accesses=True)
+def store(w: Warps, op: Op) -> None:
+    width = access_width(op)
+    for target in targets(w, op, width):
+        target.store(w, read_words(w, op.values[1], width))
+
+
+@instruction("LDGSTS", f"{_SIZES} {HINTS} BYPASS ZFILL", accesses=True)
+def copy_to_shared(w: Warps, op: Op) -> Array:
+    """The copy lands at once, which is one of the moments that the program must allow for."""
+    width, sizes = access_width(op), None
+    destination, source = address_of(w, op.values[0], Space.SHARED), address_of(w, op.values[1], Space.GLOBAL)
+    if "ZFILL" in op.has:  # The source's low bits say how many bytes to leave out.
+        missing = source & width - 1
+        source, sizes = source - missing, width - missing if missing.any() else None
+    values, silent = _fetch(w, source, width, w.mask & w.predicate(op.ins[0]) if op.ins else w.mask, sizes)
+    locate(w, Space.SHARED, destination, width, None).store(w, values)
+    return silent
+
+
+def _constant(w: Warps, op: Op, offsets: Array) -> Array:
+    bank, width = op.values[1].number, access_width(op)
+    if bank not in w.banks:
+        raise Fault(f"reads constant bank {bank}, which the cubin does not define")
+    check_range(offsets, width, CONSTANT_BANK_BYTES, f"constant bank {bank}")
+    return w.banks[bank].view(f"u{width}").take(offsets // width)
+
+
+def _constant_offsets(w: Warps, op: Op) -> Array:
+    source = op.values[1]
+    return sum((w.raw(term) for term in source.terms), word(source.value)).view(np.int32)
+
+
+@instruction("ULDC", _SIZES)
+def load_uniform_constant(w: Warps, op: Op) -> None:
+    _write_loaded(w, op, _constant(w, op, _constant_offsets(w, op)))
+
+
+@instruction("LDC", _SIZES, accesses=True)
+def load_constant(w: Warps, op: Op) -> None:
+    offsets = _constant_offsets(w, op)
+    if offsets.shape[1] > 1:
+        offsets = without_idle_lanes(w, offsets)
+    values = _constant(w, op, offsets)
+    w.recorder.record_access(
+        w.ids, Space.CONSTANT, access_width(op), w.mask, offsets + (op.values[1].number << 16)
+    )
+    _write_loaded(w, op, values)
+
+
+def _matrix_rows(w: Warps, op: Op) -> tuple[Array, Array]:
+    """Shared memory as rows of 16 bytes, and the rows that the first eight lanes per matrix name."""
+    lanes = 8 * int(op.choice(("2", "4"), "1"))
+    ids, mask, full = w.ids, w.mask, w.full
+    addresses = address_of(w, memory_operand(op), Space.SHARED)
+    w.select(ids, np.full_like(mask, (1 << lanes) - 1), lanes == LANES)
+    target = locate(w, Space.SHARED, addresses, 16, w.mask)
+    w.select(ids, mask, full)
+    return target.cells, target.index[:, :lanes]
+
+
+def _transposed(op: Op, words: Array) -> Array:
+    """Matrices by [warp, matrix, lane], each turned over if the instruction says so."""
+    if "MT88" not in op.has:
+        return words
+    halves = words.view(np.uint16).reshape(-1, 8, 8).transpose(0, 2, 1)
+    return np.ascontiguousarray(halves).view(np.uint32).reshape(words.shape)
+
+
+@instruction("LDSM", "16 M88 MT88 2 4", accesses=True)
+def load_matrices(w: Warps, op: Op) -> None:
+    cells, index = _matrix_rows(w, op)
+    words = _transposed(op, cells.take(index).view(np.uint32).reshape(w.count, -1, LANES))
+    for matrix in range(words.shape[1]):
+        w.write(op.values[0], words[:, matrix], matrix)
+
+
+@instruction("STSM", "16 M88 MT88 2 4", accesses=True)
+def store_matrices(w: Warps, op: Op) -> None:
+    cells, index = _matrix_rows(w, op)
+    words = np.stack(
+        [spread(w.raw(op.values[1], each), w.count) for each in range(index.shape[1] // 8)], axis=1
+    )
+    cells[index] = _transposed(op, words).reshape(w.count, -1).view(cells.dtype)
+
+
+@instruction("QSPC", "E G S L")
+def query_space(w: Warps, op: Op) -> None:
+    upper = address_of(w, memory_operand(op), Space.GENERIC) >> 32
+    shared, local = (upper == base >> 32 for base in WINDOWS.values())
+    inside = shared if "S" in op.has else local if "L" in op.has else ~(shared | local)
+    w.set_flags(op.outs[0], inside)
+    w.write(op.values[0], -inside.astype(np.int32))

@@ -1,0 +1,98 @@
+"""Atomics. Those of one instruction take effect in order of warp, then lane."""
+
+from collections.abc import Callable
+from typing import Any, Final
+
+import ml_dtypes
+import numpy as np
+
+from gpusim.emulator.addressing import memory_operand, targets
+from gpusim.emulator.arrays import Array, spread, word
+from gpusim.emulator.operands import Op
+from gpusim.emulator.semantics.access import HINTS, read_words
+from gpusim.emulator.semantics.rounding import flushed
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+_UPDATES: Final[dict[str, Callable[..., Array]]] = {
+    "ADD": np.add,
+    "MIN": np.minimum,
+    "MAX": np.maximum,
+    "AND": np.bitwise_and,
+    "OR": np.bitwise_or,
+    "XOR": np.bitwise_xor,
+    "POPC": np.add,  # ATOMS.POPC.INC adds 1 for each lane.
+    "INC": lambda old, limit: np.where(old >= limit, 0, old + 1),
+    "DEC": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
+    "EXCH": lambda old, new: new,
+    "CAS": lambda old, expected, new: np.where(old == expected, new, old),
+    "CAST": lambda old, expected, new: np.where(old == expected, new, old),
+}
+# Bytes at each address, and what they hold.
+_TYPES: Final[dict[str, tuple[int, Any]]] = {
+    "32": (4, np.uint32),
+    "S32": (4, np.int32),
+    "64": (8, np.uint64),
+    "S64": (8, np.int64),
+    "F32": (4, np.float32),
+    "F32x2": (8, np.float32),
+    "F32x4": (16, np.float32),
+    "F64": (8, np.float64),
+    "F16x2": (4, np.float16),
+    "BF16x2": (4, ml_dtypes.bfloat16),
+}
+
+
+def atomic_width(op: Op) -> int:
+    return _TYPES[op.choice(_TYPES, "32")][0]
+
+
+@instruction("ATOM ATOMG ATOMS RED REDG", " ".join([*_UPDATES, *_TYPES, HINTS, "FTZ RN SPIN"]), accesses=True)
+def atomic(w: Warps, op: Op) -> None:
+    width, dtype = _TYPES[op.choice(_TYPES, "32")]
+    name, place = op.choice(_UPDATES), op.values.index(memory_operand(op))
+    for target in targets(w, op, width):
+        sources = [read_words(w, each, width) for each in op.values[place + 1 :]] or [word(1)]
+        operands = [spread(each, w.count)[w.lanes] for each in sources]
+        result, changed = np.zeros(w.lanes.shape, target.cells.dtype), np.zeros_like(w.lanes)
+        result[w.lanes], changed[w.lanes] = _apply(op, target.cells, target.index[w.lanes], dtype, operands)
+        w.grid.stores += bool(changed.any())
+        w.last_atomic = result, changed
+        if name == "CAST":  # Compare and store: it returns whether it stored.
+            result = (result == sources[0]).astype(np.uint32)
+        for out in op.outs:
+            w.set_flags(out, result != 0 if name == "CAST" and not place else np.array([[True]]))
+        if place:
+            w.write_words(op.values[0], result)
+
+
+def _apply(op: Op, cells: Array, index: Array, dtype: Any, sources: list[Array]) -> tuple[Array, Array]:
+    """Update memory. Returns what each lane found there, and whether it changed that."""
+    update = _UPDATES[op.choice(_UPDATES)]
+    order = np.argsort(index, kind="stable")
+    index = index[order]
+    operands = [each[order][:, None].view(dtype) for each in sources]
+    starts = np.flatnonzero(np.concatenate([[True], index[1:] != index[:-1]]))
+    lengths = np.diff(starts, append=len(index))
+    values = cells[index[starts]][:, None].view(dtype)
+    found = np.empty((len(index), values.shape[1]), dtype)
+    if "FTZ" in op.has and dtype is np.float32:
+        operands, values = [flushed(operands[0])], flushed(values)
+    if isinstance(update, np.ufunc) and len(starts) < lengths.max():  # Few addresses: scan each one's queue.
+        for queue, (start, length) in enumerate(zip(starts.tolist(), lengths.tolist(), strict=True)):
+            inputs = np.concatenate([values[queue : queue + 1], operands[0][start : start + length]])
+            history = update.accumulate(inputs, dtype=dtype)
+            found[start : start + length], values[queue] = history[:-1], history[-1]
+    else:  # Many addresses: serve the next in every queue at once.
+        queues = np.arange(len(starts))
+        for turn in range(lengths.max()):
+            queues = queues[lengths[queues] > turn]
+            at = starts[queues] + turn
+            found[at] = current = values[queues]
+            values[queues] = update(current, *(each[at] for each in operands))
+    before = found.view(cells.dtype)[:, 0]
+    after = np.roll(before, -1)
+    cells[index[starts]] = after[starts + lengths - 1] = values.view(cells.dtype)[:, 0]
+    old, changed = np.empty_like(before), np.empty(len(index), bool)
+    old[order], changed[order] = before, before != after
+    return old, changed

@@ -1,0 +1,150 @@
+"""Logic, shifts and bit fields."""
+
+from collections.abc import Callable
+import operator
+from functools import cache
+from itertools import product
+from typing import Any, Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array, count_bits, pack_lanes, word
+from gpusim.emulator.operands import Kind, Op
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+Logic = Callable[[Array, Array, Array], Array]
+
+_ONE: Final = word(1)
+# PRMT's modes, as the selector that each value of the two control bits stands for.
+_PERMUTATIONS: Final = {
+    "F4E": (0x3210, 0x4321, 0x5432, 0x6543),
+    "B4E": (0x5670, 0x6701, 0x7012, 0x0123),
+    "RC8": (0x0000, 0x1111, 0x2222, 0x3333),
+    "ECL": (0x3210, 0x3211, 0x3222, 0x3333),
+    "ECR": (0x0000, 0x1110, 0x2210, 0x3210),
+    "RC16": (0x1010, 0x3232, 0x1010, 0x3232),
+}
+
+
+@cache
+def _circuits() -> dict[int, Logic]:
+    """A short expression for each of the 256 truth tables of three inputs, found smallest first."""
+    found: dict[int, Logic] = {0xF0: lambda a, b, c: a, 0xCC: lambda a, b, c: b, 0xAA: lambda a, b, c: c}
+    by_size = [list(found)]
+
+    def gate(function: Callable[..., Any], *tables: int) -> None:
+        table = function(*tables) & 0xFF
+        if table not in found:
+            inputs = [found[each] for each in tables]
+            found[table] = lambda a, b, c: function(*[each(a, b, c) for each in inputs])
+            by_size[-1].append(table)
+
+    while len(found) < 256:
+        smaller = by_size[:]
+        by_size.append([])
+        for table in smaller[-1]:
+            gate(operator.invert, table)
+        for lefts, rights in zip(smaller[: (len(smaller) + 1) // 2], reversed(smaller), strict=False):
+            for left, right, function in product(lefts, rights, (operator.and_, operator.or_, operator.xor)):
+                gate(function, left, right)
+    return found
+
+
+@instruction("LOP3 ULOP3", "LUT PAND")
+def logic(w: Warps, op: Op) -> None:
+    dest, a, b, c, table = op.values
+    result = _circuits()[table.value](w.raw(a), w.raw(b), w.raw(c))
+    if op.outs:
+        join = np.bitwise_and if "PAND" in op.has else np.bitwise_or
+        w.set_predicate(op.outs[0], join(pack_lanes(result != 0), w.predicate(op.ins[0])))
+    w.write(dest, result)
+
+
+@instruction("PLOP3 UPLOP3", "LUT")
+def predicate_logic(w: Warps, op: Op) -> None:
+    inputs = [
+        w.predicate(each) if each.kind is Kind.PREDICATE else pack_lanes(w.s32(each) < 0)  # R2.SIGN
+        for each in op.operands[2:5]
+    ]
+    results = [_circuits()[table.value](*inputs).copy() for table in op.operands[5:]]
+    for out, result in zip(op.operands, results, strict=False):
+        w.set_predicate(out, result)
+
+
+@instruction("SHF USHF", "L R W HI U32 S32 U64 S64")
+def funnel_shift(w: Warps, op: Op) -> None:
+    low, count, high = (w.raw(each) for each in op.values[1:])
+    limit = 64 if op.has & {"U64", "S64"} else 32
+    count = count & (limit - 1) if "W" in op.has else np.minimum(count, limit)
+    signed, upper = op.has & {"S32", "S64"}, "HI" in op.has
+    if "L" in op.has and not upper:
+        result = low << count
+    elif "R" in op.has and upper:
+        result = high.view(np.int32) >> count.view(np.int32) if signed else high >> count
+    elif limit == 32:
+        result = high << count | low >> (32 - count) if upper else low >> count | high << (32 - count)
+    else:
+        pair = high.astype(np.uint64) << 32 | low
+        if upper:
+            result = (pair << count >> 32).astype(np.uint32)
+        else:
+            result = ((pair.view(np.int64) if signed else pair) >> count).astype(np.uint32)
+    w.write(op.values[0], result)
+
+
+@instruction("PRMT UPRMT", " ".join(_PERMUTATIONS))
+def permute(w: Warps, op: Op) -> None:
+    low, selector, high = (w.raw(each) for each in op.values[1:])
+    if op.modifiers:
+        selector = np.array(_PERMUTATIONS[op.modifiers[0]], np.uint32)[selector & 3]
+    result = word(0)
+    for position in range(4):
+        nibble = selector >> 4 * position
+        source = (high if nibble.item() & 4 else low) if nibble.size == 1 else np.where(nibble & 4, high, low)
+        byte = source >> (nibble & 3) * 8 & 0xFF
+        if (nibble & 8).any():
+            byte = np.where(nibble & 8, (byte >> 7) * 0xFF, byte)
+        result = result | byte << 8 * position
+    w.write(op.values[0], result)
+
+
+@instruction("POPC UPOPC")
+def population_count(w: Warps, op: Op) -> None:
+    w.write(op.values[0], count_bits(w.u32(op.values[1])))
+
+
+@instruction("FLO UFLO", "U32 SH")
+def find_leading_one(w: Warps, op: Op) -> None:
+    bits = w.u32(op.values[1])
+    if "U32" not in op.has:
+        bits = bits ^ (bits.view(np.int32) >> 31).view(np.uint32)
+    position = np.frexp(bits)[1].astype(np.int32) - 1
+    for out in op.outs:
+        w.set_flags(out, position >= 0)
+    w.write(op.values[0], np.where(position < 0, position, 31 - position) if "SH" in op.has else position)
+
+
+@instruction("BREV UBREV")
+def reverse(w: Warps, op: Op) -> None:
+    bits = w.raw(op.values[1]).byteswap()
+    for shift, mask in ((4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
+        bits = bits >> shift & mask | (bits & mask) << shift
+    w.write(op.values[0], bits)
+
+
+def _bit_count(w: Warps, op: Op, index: int) -> Array:
+    count = w.raw(op.values[index])
+    return count & 31 if "W" in op.has else np.minimum(count, 32)
+
+
+@instruction("BMSK UBMSK", "W")
+def bit_mask(w: Warps, op: Op) -> None:
+    w.write(op.values[0], ((_ONE << _bit_count(w, op, 2)) - 1) << _bit_count(w, op, 1))
+
+
+@instruction("SGXT USGXT", "U32 W")
+def extend(w: Warps, op: Op) -> None:
+    spare = 32 - _bit_count(w, op, 2)
+    top = w.raw(op.values[1]) << spare
+    w.write(op.values[0], top >> spare if "U32" in op.has else top.view(np.int32) >> spare.view(np.int32))

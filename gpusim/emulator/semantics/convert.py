@@ -1,0 +1,162 @@
+"""Conversions between number formats."""
+
+from typing import Any, Final
+
+import ml_dtypes
+import numpy as np
+
+from gpusim.emulator.arrays import Array
+from gpusim.emulator.operands import Op, Operand
+from gpusim.emulator.semantics.half import float_values, pack_halves, scalar_half
+from gpusim.emulator.semantics.rounding import (
+    MODES,
+    canonical,
+    directed,
+    flushed,
+    narrow,
+    narrow_sum,
+    two_sum,
+)
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+FLOATS: Final[dict[str, Any]] = {
+    "F16": np.float16,
+    "BF16": ml_dtypes.bfloat16,
+    "F32": np.float32,
+    "F64": np.float64,
+    "E4M3": ml_dtypes.float8_e4m3fn,
+    "E5M2": ml_dtypes.float8_e5m2,
+}
+_INTEGERS: Final = {
+    f"{sign}{8 * size}": np.dtype(f"{kind}{size}") for sign, kind in ("Si", "Uu") for size in (1, 2, 4, 8)
+}
+_TO_WHOLE: Final = {"TRUNC": np.trunc, "FLOOR": np.floor, "CEIL": np.ceil, "": np.rint}
+_NUMBERS: Final = " ".join(["F16 BF16 F32 F64", *_INTEGERS, *MODES, *_TO_WHOLE])
+
+
+def _read_float(w: Warps, op: Op, operand: Operand, name: str) -> Array:
+    if name == "F64":
+        return w.f64(operand)
+    if name != "F32":
+        return scalar_half(w, operand, FLOATS[name])
+    return flushed(w.f32(operand)) if "FTZ" in op.has else w.f32(operand)
+
+
+def _write_float(w: Warps, op: Op, result: Array) -> None:
+    if result.itemsize == 8:
+        w.write_words(op.values[0], result)
+    else:
+        result = flushed(result) if "FTZ" in op.has and result.itemsize == 4 else result
+        w.write(op.values[0], canonical(result).astype(np.uint32, copy=False))
+
+
+@instruction("F2F", f"{_NUMBERS} FTZ")
+def float_to_float(w: Warps, op: Op) -> None:
+    target, source = (each for each in op.modifiers if each in FLOATS)
+    value = _read_float(w, op, op.values[1], source)
+    _write_float(w, op, narrow(value, FLOATS[target], op.choice(MODES, "RN")))
+
+
+@instruction("FRND", f"{_NUMBERS} FTZ")
+def round_to_whole(w: Warps, op: Op) -> None:
+    name = op.choice(FLOATS, "F32")
+    whole = _TO_WHOLE[op.choice(_TO_WHOLE)](_read_float(w, op, op.values[1], name))
+    _write_float(w, op, whole.astype(FLOATS[name], copy=False))
+
+
+@instruction("F2I", f"{_NUMBERS} FTZ NTZ")
+def float_to_integer(w: Warps, op: Op) -> None:
+    source, dtype = op.choice(FLOATS, "F32"), _INTEGERS[op.choice(_INTEGERS, "S32")]
+    whole = _TO_WHOLE[op.choice(_TO_WHOLE)](_read_float(w, op, op.values[1], source).astype(float))
+    limits = np.iinfo(dtype)
+    result = np.where(whole >= limits.max, limits.max, np.maximum(whole, limits.min).astype(dtype))
+    invalid = 0 if "NTZ" in op.has and dtype.itemsize < 8 else 1 << limits.bits - 1
+    result[np.isnan(whole)] = np.array(invalid, np.uint64).astype(dtype)
+    w.write_words(op.values[0], result if dtype.itemsize == 8 else result.astype(np.uint32))
+
+
+def _read_integer(w: Warps, operand: Operand, dtype: "np.dtype[Any]") -> Array:
+    if dtype.itemsize == 8:
+        return w.raw64(operand).view(dtype)
+    bits = w.raw(operand)
+    if operand.suffix:  # B1 to B3, or H1.
+        bits = bits >> int(operand.suffix[1]) * (8 if operand.suffix[0] == "B" else 16)
+    return bits.astype(dtype)
+
+
+@instruction("I2F I2FP", _NUMBERS)
+def integer_to_float(w: Warps, op: Op) -> None:
+    value = _read_integer(w, op.values[1], _INTEGERS[op.choice(_INTEGERS, "S32")])
+    dtype, mode = FLOATS[op.choice(FLOATS, "F32")], op.choice(MODES, "RN")
+    if value.itemsize < 8:
+        result = narrow(value.astype(float), dtype, mode)
+    else:
+        high, low = (value >> 32).astype(float) * 2.0**32, (value & 0xFFFFFFFF).astype(float)
+        result = (
+            directed(*two_sum(high, low), mode)
+            if dtype is np.float64
+            else _narrow_pair(high, low, dtype, mode)
+        )
+    _write_float(w, op, result)
+
+
+def _narrow_pair(high: Array, low: Array, dtype: Any, mode: str) -> Array:
+    return np.where((high == 0) & (low == 0), np.zeros(1, dtype), narrow_sum(high, low, dtype, mode))
+
+
+def _clamped(value: Array, name: str) -> Array:
+    bits = int(name[1:])
+    low, high = (-(1 << bits - 1), (1 << bits - 1) - 1) if name[0] == "S" else (0, (1 << bits) - 1)
+    return np.asarray(np.clip(value, low, high).view(np.uint32))
+
+
+@instruction("I2I", "S8 U8 S16 U16 S32 SAT")
+def saturate_integer(w: Warps, op: Op) -> None:
+    w.write(op.values[0], _clamped(w.s32(op.values[1]), op.modifiers[0]))
+
+
+@instruction("I2IP", "S2 U2 S4 U4 S8 U8 S16 U16 S32 SAT")
+def pack_integers(w: Warps, op: Op) -> None:
+    dest, a, b, c = op.values
+    bits = int(op.modifiers[0][1:])
+    high, low = (_clamped(w.s32(each), op.modifiers[0]) & (1 << bits) - 1 for each in (a, b))
+    w.write(dest, w.raw(c) << 2 * bits | high << bits | low)
+
+
+_PACKINGS: Final = "PACK_AB PACK_B PACK_AB_MERGE_C UNPACK_B UNPACK_B_MERGE_C MERGE_C"
+
+
+@instruction("F2FP", f"F16 BF16 F32 TF32 E4M3 E5M2 RN RZ RELU SATFINITE {_PACKINGS}")
+def pack_floats(w: Warps, op: Op) -> None:
+    target, source, *_ = [*(each for each in op.modifiers if each in FLOATS or each == "TF32"), "", ""]
+    dest, *sources = op.values
+    merged = w.raw(sources.pop()) if op.choice(_PACKINGS.split()).endswith("MERGE_C") else None
+    if source in ("", "F32"):
+        values = [w.f32(each) for each in reversed(sources)]
+    else:
+        width = 8 * np.dtype(FLOATS[source]).itemsize
+        bits = w.raw(sources[0]) >> (16 if sources[0].suffix == "H1" else 0)
+        values = [float_values(FLOATS[source]).take(bits >> shift & (1 << width) - 1) for shift in (0, width)]
+    results = [_narrow_for_packing(op, each, target or "F16") for each in values]
+    if target == "TF32":
+        w.write(dest, results[0])
+    elif merged is None:
+        w.write(dest, pack_halves(*results))
+    elif len(results) == 1:
+        w.write(dest, merged << 16 | canonical(results[0]))
+    else:
+        w.write(dest, merged << 16 | canonical(results[1]).astype(np.uint32) << 8 | canonical(results[0]))
+
+
+def _narrow_for_packing(op: Op, value: Array, target: str) -> Array:
+    if "RELU" in op.has:
+        value = np.maximum(value, 0) + 0
+    if target == "TF32":
+        bits = canonical(value)
+        rounded = bits if "RZ" in op.has else np.where(np.isnan(value), bits, bits + 0xFFF + (bits >> 13 & 1))
+        return np.asarray(rounded & 0xFFFFE000)
+    if "SATFINITE" in op.has:
+        largest = float(ml_dtypes.finfo(FLOATS[target]).max)
+        value = np.clip(value, -largest, largest)
+    return narrow(value, FLOATS[target], op.choice(MODES, "RN"))

@@ -1,0 +1,87 @@
+"""Shuffles, votes, matches and reductions across a warp."""
+
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import LANE_IDS, LANES, pack_lanes, spread
+from gpusim.emulator.operands import Kind, Op
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+_REDUCTIONS: Final[dict[str, np.ufunc]] = {
+    "SUM": np.add,
+    "MIN": np.minimum,
+    "MAX": np.maximum,
+    "OR": np.bitwise_or,
+    "XOR": np.bitwise_xor,
+    "AND": np.bitwise_and,
+}
+
+
+@instruction("SHFL", "IDX UP DOWN BFLY")
+def shuffle(w: Warps, op: Op) -> None:
+    dest, source, selector, bounds = op.values
+    lanes, index, control = LANE_IDS.view(np.int32), w.s32(selector) & 31, w.s32(bounds)
+    segment = control >> 8 & 31
+    edge = lanes & segment | control & 31 & ~segment
+    mode = op.modifiers[0]
+    if mode == "IDX":
+        wanted = lanes & segment | index & ~segment
+    else:
+        wanted = lanes ^ index if mode == "BFLY" else lanes + index if mode == "DOWN" else lanes - index
+    valid = wanted >= edge if mode == "UP" else wanted <= edge
+    origin, values = np.where(valid, wanted, lanes), spread(w.raw(source), w.count)
+    w.write(
+        dest, values.take(origin[0], axis=1) if len(origin) == 1 else np.take_along_axis(values, origin, 1)
+    )
+    w.set_flags(op.outs[0], valid)
+
+
+@instruction("VOTE VOTEU", "ALL ANY EQ")
+def vote(w: Warps, op: Op) -> None:
+    *dests, out, source = op.operands
+    ballot = w.predicate(source) & w.mask
+    everyone, anyone = ballot == w.mask, ballot != 0
+    result = everyone if "ALL" in op.has else anyone if "ANY" in op.has else everyone | ~anyone
+    for dest in dests:
+        w.write(dest, ballot[:, None])
+    w.set_flags(out, result[:, None])
+
+
+@instruction("MATCH", "ALL ANY U64")
+def match(w: Warps, op: Op) -> None:
+    dest, source = op.values
+    values = spread(w.raw64(source) if "U64" in op.has else w.raw(source), w.count)
+    equal = (values[:, :, None] == values[:, None, :]).reshape(-1, LANES)
+    peers = pack_lanes(equal).reshape(-1, LANES) & w.mask[:, None]
+    if "ALL" in op.has:
+        same = (w.leader(peers) == w.mask)[:, None]
+        peers = w.mask[:, None] * same
+        for out in op.outs:
+            w.set_flags(out, same)
+    w.write(dest, peers)
+
+
+@instruction("REDUX", f"{' '.join(_REDUCTIONS)} S32 U32")
+def reduce(w: Warps, op: Op) -> None:
+    values = spread(w.integer(op.values[1], "S32" in op.has), w.count)
+    name = op.choice(_REDUCTIONS, "AND")
+    idle = w.leader(values)[:, None] if name in ("MIN", "MAX", "AND") else 0
+    values = np.where(w.lanes, values, idle)
+    w.write(op.values[0], _REDUCTIONS[name].reduce(values, axis=1, dtype=values.dtype, keepdims=True))
+
+
+@instruction("ELECT")
+def elect(w: Warps, op: Op) -> None:
+    for operand in op.operands[:2]:
+        if operand.kind is Kind.PREDICATE:
+            w.set_predicate(operand, w.mask & -w.mask)
+        else:
+            w.write(operand, w.leader(LANE_IDS)[:, None])
+
+
+@instruction("MOVM", "16 MT88")
+def transpose(w: Warps, op: Op) -> None:
+    matrices = np.ascontiguousarray(spread(w.raw(op.values[1]), w.count)).view(np.uint16).reshape(-1, 8, 8)
+    w.write(op.values[0], matrices.transpose(0, 2, 1).reshape(w.count, -1).view(np.uint32))

@@ -1,0 +1,188 @@
+"""Branches, calls, reconvergence and barriers. By the time they run, a warp's PC is the next instruction."""
+
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array, count_bits, pack_lanes, spread, word
+from gpusim.emulator.barriers import BARRIERS
+from gpusim.emulator.disassembly import INSTRUCTION_BYTES
+from gpusim.emulator.divergence import AT_WARPSYNC, Path, State
+from gpusim.emulator.operands import Kind, Op
+from gpusim.emulator.recorder import BARRIER_SHIFT, BARRIER_THREADS_SHIFT
+from gpusim.emulator.registers import Fault
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+from gpusim.trace.block import FULL_MASK
+
+_FENCES: Final = "SC ALL CTA SM GPU SYS VC MMIO VIEW ASYNC S G"
+_CACHE_CONTROLS: Final = "E IV IVALL IVALLP WB WBALL PF1 PF2 RS RML2 DML2 C U I D LDCU"
+_YIELD_PERIOD: Final = 64
+
+
+@instruction("NOP ERRBAR CGAERRBAR ENDCOLLECTIVE LDGDEPBAR PMTRIG PREEXIT ACQBULK")
+@instruction("DEPBAR", "LE")
+@instruction("MEMBAR FENCE", _FENCES)
+@instruction("CCTL CCTLL", _CACHE_CONTROLS)
+def only_timing(w: Warps, op: Op) -> None:
+    """Memory is coherent at once here, so fences, waits and cache hints change no value."""
+
+
+def _chosen(w: Warps, op: Op) -> Array:
+    """The executing lanes for which the instruction's own predicate, if it has one, is true."""
+    masks = w.mask
+    for predicate in op.outs + op.ins:
+        masks = masks & w.predicate(predicate)
+    return masks
+
+
+def _jump(w: Warps, target: int, taken: Array) -> None:
+    paths, ids, pc = w.paths, w.ids, target // INSTRUCTION_BYTES
+    active = paths.active[ids]
+    whole = taken == active
+    paths.pc[ids[whole]] = pc
+    for at in np.flatnonzero(~whole & (taken != 0)).tolist():
+        warp, mask = int(ids[at]), int(taken[at])
+        paths.split(warp, [Path(pc, mask), Path(int(paths.pc[warp]), int(active[at]) & ~mask)])
+
+
+def _jump_indirect(w: Warps, op: Op, targets: Array) -> None:
+    paths, taken = w.paths, _chosen(w, op)
+    pcs = spread(targets.astype(np.int64) // INSTRUCTION_BYTES, w.count)
+    first, active = w.leader(pcs), paths.active[w.ids]
+    whole = pack_lanes(pcs == first[:, None]) & taken == active
+    paths.pc[w.ids[whole]] = first[whole]
+    for at in np.flatnonzero(~whole).tolist():
+        warp, going, present = int(w.ids[at]), int(taken[at]), int(active[at])
+        masks: dict[int, int] = {}
+        for lane, pc in enumerate(pcs[at].tolist()):
+            if present >> lane & 1:
+                place = pc if going >> lane & 1 else int(paths.pc[warp])
+                masks[place] = masks.get(place, 0) | 1 << lane
+        paths.split(warp, [Path(*each) for each in masks.items()])
+
+
+@instruction("BRA", "U DIV CONV ANY", ends_run=True)
+def branch(w: Warps, op: Op) -> None:
+    taken = _chosen(w, op)
+    if op.has & {"DIV", "CONV"}:
+        members = w.leader(w.u32(op.values[0])) if len(op.values) > 1 else np.uint32(FULL_MASK)
+        together = members & w.paths.alive[w.rows] & ~taken == 0
+        taken = np.where(together, taken, 0) if "CONV" in op.has else np.where(together, 0, taken)
+    elif "ANY" in op.has:
+        taken = w.paths.active[w.rows] * (taken != 0)
+    _jump(w, op.values[-1].value, taken)
+
+
+@instruction("BRX BRXU", ends_run=True)
+def branch_indirect(w: Warps, op: Op) -> None:
+    offset = op.values[1].value if len(op.values) > 1 else 0
+    _jump_indirect(w, op, w.raw(op.values[0]) + word(op.line.pc + INSTRUCTION_BYTES + offset))
+
+
+@instruction("CALL RET", "REL ABS NOINC NODEC", ends_run=True)
+def call_or_return(w: Warps, op: Op) -> None:
+    """The compiler keeps return addresses in registers, so both are jumps."""
+    target = op.values[0]
+    if target.kind is Kind.NAME:
+        _call_driver(w, target.suffix.strip("`()"))
+    elif target.kind is Kind.IMMEDIATE:
+        _jump(w, target.value, _chosen(w, op))
+    elif name := w.grid.externals.get(int(w.leader(w.raw(target))[0])):
+        _call_driver(w, name)
+    else:
+        _jump_indirect(w, op, w.raw(target) + word(op.values[1].value if len(op.values) > 1 else 0))
+
+
+def _call_driver(w: Warps, name: str) -> None:
+    if name == "__assertfail":
+        raise Fault("fails an assertion", 0)
+    if name != "vprintf":
+        raise Fault(
+            f"calls {name}, which is not in the cubin. Compile without -rdc, and allocate buffers outside"
+        )
+    w.grid.note("The kernel calls printf, which prints nothing and takes no time in emulation.")
+
+
+@instruction("LEPC")
+def load_pc(w: Warps, op: Op) -> None:
+    w.write_words(op.values[0], np.array([[op.values[1].value if op.values[1:] else op.line.pc]], np.uint64))
+
+
+@instruction("EXIT", "KEEPREFCOUNT NO_ATEXIT", ends_run=True)
+def exit_threads(w: Warps, op: Op) -> None:
+    w.paths.exit(w.ids, _chosen(w, op))
+    w.barriers.release()
+
+
+@instruction("BPT", "TRAP INT")
+def trap(w: Warps, op: Op) -> None:
+    raise Fault("traps", 0)
+
+
+@instruction("BSSY")
+def set_convergence(w: Warps, op: Op) -> None:
+    w.write(op.values[0], w.mask[:, None])
+
+
+@instruction("BMOV", "32 CLEAR")
+def move_convergence(w: Warps, op: Op) -> None:
+    dest, source = op.values
+    w.write(dest, w.raw(source))
+    if "CLEAR" in op.has:
+        w.write(source, word(0))
+
+
+@instruction("BREAK")
+def leave_convergence(w: Warps, op: Op) -> None:
+    w.convergence[op.values[0].number][w.rows] &= ~_chosen(w, op)[:, None]
+
+
+@instruction("BSYNC", ends_run=True)
+def reconverge(w: Warps, op: Op) -> None:
+    for warp in w.paths.diverged(w.ids):
+        w.paths.wait(warp, op.values[0].number)
+
+
+@instruction("WARPSYNC", "ALL COLLECTIVE EXCLUSIVE", ends_run=True)
+def synchronise_warp(w: Warps, op: Op) -> None:
+    paths = w.paths
+    if not paths.others:
+        return
+    masks = spread(word(FULL_MASK) if "ALL" in op.has else w.u32(op.values[0]), w.count)
+    members = np.bitwise_or.reduce(masks * w.lanes, axis=1)
+    for at in np.flatnonzero(members & paths.alive[w.ids] & ~paths.active[w.ids]).tolist():
+        paths.wait(int(w.ids[at]), AT_WARPSYNC, int(members[at]))
+
+
+@instruction("YIELD NANOSLEEP", "WARP RAND", ends_run=True)
+def give_way(w: Warps, op: Op) -> None:
+    """The compiler marks loops that may spin. Now and then let the others run, whom they may wait for."""
+    w.yields[w.rows] += 1
+    for warp in w.ids[w.yields[w.rows] % _YIELD_PERIOD == 0].tolist():
+        w.paths.state[warp] = State.YIELDED
+        if w.paths.ready_paths(warp):
+            w.paths.rotate(warp)
+
+
+@instruction("BAR", "SYNC ARV RED POPC AND OR DEFER_BLOCKING", ends_run=True)
+def barrier(w: Warps, op: Op) -> Array:
+    names, *rest = (w.leader(w.raw(each)).astype(np.int64) for each in op.values)
+    threads = rest[0] if rest else np.zeros_like(names)
+    if len(op.values) == 2 and op.values[0] == op.values[1] and op.values[0].kind is Kind.REGISTER:
+        threads = names >> 4  # One register holds both.
+    names, threads, votes = names % BARRIERS, threads & 0xFFF, None
+    if "RED" in op.has:
+        ayes = _chosen(w, op)
+        votes = count_bits(np.stack([ayes, w.mask & ~ayes], axis=1))
+        w.barriers.unanimous[w.rows] = "AND" in op.has
+    w.barriers.arrive(w.ids, names, threads, "ARV" not in op.has, votes)
+    return np.asarray(names << BARRIER_SHIFT | threads << BARRIER_THREADS_SHIFT)
+
+
+@instruction("B2R", "RESULT")
+def barrier_result(w: Warps, op: Op) -> None:
+    ayes, noes = w.barriers.votes[w.rows].T
+    w.write(op.values[0], ayes.astype(np.uint32)[:, None])
+    for out in op.ins:
+        w.set_flags(out, np.where(w.barriers.unanimous[w.rows], noes == 0, ayes > 0)[:, None])

@@ -1,0 +1,107 @@
+"""Arithmetic on pairs of FP16 or BF16 values."""
+
+from functools import cache
+from typing import Any, Final
+
+import ml_dtypes
+import numpy as np
+
+from gpusim.emulator.arrays import Array, unpack_lanes
+from gpusim.emulator.operands import Kind, Op, Operand
+from gpusim.emulator.semantics.compare import COMPARISONS, combined, compare, extreme, set_predicates
+from gpusim.emulator.semantics.rounding import canonical, narrow, narrow_sum, saturated
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+_COMMON: Final = "BF16_V2 FTZ"
+
+
+@cache
+def float_values(dtype: Any) -> Array:
+    """Every value of an 8- or 16-bit type as float32, by its bits. Looking up is faster than converting."""
+    size = np.dtype(dtype).itemsize
+    return np.arange(1 << 8 * size, dtype=f"u{size}").view(dtype).astype(np.float32)
+
+
+def _half(w: Warps, operand: Operand, dtype: Any, selector: str) -> Array:
+    bits = w.raw(operand)
+    value: Array = float_values(dtype).take(bits >> 16 if selector.endswith("H1") else bits & 0xFFFF)
+    if operand.absolute:
+        value = np.abs(value)
+    return -value if operand.negated != selector.startswith("N") else value
+
+
+def scalar_half(w: Warps, operand: Operand, dtype: Any) -> Array:
+    return _half(w, operand, dtype, operand.suffix[:2])
+
+
+def _dtype(op: Op) -> Any:
+    return ml_dtypes.bfloat16 if "BF16_V2" in op.has else np.float16
+
+
+def _sources(w: Warps, op: Op, half: int, first: int = 1) -> list[Array]:
+    """What feeds the lower (0) or upper (1) result. A suffix such as H1_H1 names the lower one's first."""
+    dtype, values = _dtype(op), []
+    for operand in op.values[first:]:
+        if operand.suffix == "F32" and operand.kind is not Kind.IMMEDIATE:
+            value = w.f32(operand)
+        else:
+            value = _half(w, operand, dtype, (operand.suffix or "H0_H1").split("_")[half])
+        values.append(_flushed(value, dtype) if "FTZ" in op.has else value)
+    return values
+
+
+def _flushed(values: Array, dtype: Any) -> Array:
+    return np.asarray(values * (np.abs(values) >= float(ml_dtypes.finfo(dtype).tiny)))
+
+
+def pack_halves(low: Array, high: Array) -> Array:
+    return np.asarray(canonical(high).astype(np.uint32) << 16 | canonical(low))
+
+
+@instruction("HADD2 HMUL2 HFMA2", f"{_COMMON} MMA F32 SAT RELU")
+def arithmetic(w: Warps, op: Op) -> None:
+    if "F32" in op.has:  # The compiler's conversion from FP16 to FP32.
+        result = _calculate(op, _sources(w, op, 0), np.float32)
+        w.write(op.values[0], canonical(result))
+    else:
+        w.write(op.values[0], pack_halves(*(_calculate(op, _sources(w, op, i), _dtype(op)) for i in (0, 1))))
+
+
+def _calculate(op: Op, sources: list[Array], dtype: Any) -> Array:
+    a, b, *rest = sources
+    if op.name == "HADD2":  # Float32 has enough bits that rounding twice is harmless here.
+        result: Array = (a + b).astype(dtype, copy=False)
+    elif op.name == "HMUL2":
+        result = narrow(a.astype(float) * b, dtype)
+    else:
+        result = narrow_sum(a.astype(float) * b, rest[0].astype(float), dtype, "RN")
+    if op.has & {"FTZ", "SAT", "RELU"}:
+        wide = result.astype(np.float32)
+        wide = _flushed(wide, dtype) if "FTZ" in op.has else wide
+        wide = saturated(wide) if "SAT" in op.has else np.maximum(wide, 0) + 0 if "RELU" in op.has else wide
+        result = wide.astype(dtype)
+    return result
+
+
+@instruction("HMNMX2", f"{_COMMON} NAN")
+def min_max(w: Warps, op: Op) -> None:
+    pairs = [_sources(w, op, half) for half in (0, 1)]
+    results = [extreme(a, b, w.flags(op.ins[0]), "NAN" in op.has).astype(_dtype(op)) for a, b in pairs]
+    w.write(op.values[0], pack_halves(*results))
+
+
+@instruction("HSETP2", f"{_COMMON} {COMPARISONS} H_AND")
+def set_predicate(w: Warps, op: Op) -> None:
+    low, high = (compare(op, *_sources(w, op, half, 0)) for half in (0, 1))
+    if "H_AND" in op.has:
+        set_predicates(w, op, low & high)
+    else:
+        set_predicates(w, op, low, high)
+
+
+@instruction("HSET2", f"{_COMMON} {COMPARISONS} BF BM")
+def set_register(w: Warps, op: Op) -> None:
+    true = np.ones(1, _dtype(op)).view(np.uint16).astype(np.uint32) if "BF" in op.has else np.uint32(0xFFFF)
+    low, high = (unpack_lanes(combined(w, op, compare(op, *_sources(w, op, half)))) * true for half in (0, 1))
+    w.write(op.values[0], high << 16 | low)

@@ -1,0 +1,116 @@
+"""Moves, selects and special registers."""
+
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import LANE_IDS, Array, word
+from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW, WINDOW_BYTES
+from gpusim.emulator.operands import PT, UP0, Kind, Op, Operand
+from gpusim.emulator.registers import Fault
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+_OWN_BIT: Final = np.uint32(1) << LANE_IDS
+_FIXED: Final = {
+    "LANEID": LANE_IDS,
+    "EQMASK": _OWN_BIT,
+    "LTMASK": _OWN_BIT - 1,
+    "LEMASK": _OWN_BIT - 1 | _OWN_BIT,
+    "GTMASK": ~(_OWN_BIT - 1 | _OWN_BIT),
+    "GEMASK": ~(_OWN_BIT - 1),
+    "SWINHI": word(SHARED_WINDOW >> 32),
+    "SWINLO": word(0),
+    "SWINSZ": word(WINDOW_BYTES),
+    "LWINHI": word(LOCAL_WINDOW >> 32),
+    "LWINLO": word(0),
+    "LWINSZ": word(WINDOW_BYTES),
+    "CgaCtaId": word(0),  # Each block is a cluster of its own.
+    "CgaSize": word(1),
+}
+_CLOCKS: Final = ("CLOCKLO", "CLOCKHI", "GLOBALTIMERLO", "GLOBALTIMERHI")
+
+
+@instruction("MOV UMOV")
+def move(w: Warps, op: Op) -> None:
+    w.write(op.values[0], w.raw(op.values[1]))
+
+
+@instruction("SEL USEL")
+def select(w: Warps, op: Op) -> None:
+    dest, a, b = op.values
+    w.write(dest, np.where(w.flags(op.ins[0]), w.raw(a), w.raw(b)))
+
+
+@instruction("R2UR", "OR")
+def to_uniform(w: Warps, op: Op) -> None:
+    values = w.raw(op.values[1])
+    chosen = w.leader(values)[:, None]
+    for out in op.outs:
+        w.set_flags(out, values != chosen)
+    w.write(op.values[0], chosen)
+
+
+def _predicate_bits(op: Op, selector: str) -> list[tuple[Operand, int]]:
+    """The predicates that the instruction's mask names, each with its bit in the register."""
+    first = UP0 if op.name.startswith("U") else 0
+    mask = op.values[-1].value if op.values[-1].kind is Kind.IMMEDIATE else 0xFF
+    shift = 8 * int(selector[1]) if selector else 0
+    return [(Operand(Kind.PREDICATE, first + bit), shift + bit) for bit in range(PT) if mask >> bit & 1]
+
+
+@instruction("P2R UP2UR", "B1 B2 B3")
+def predicates_to_register(w: Warps, op: Op) -> None:
+    result = w.raw(op.values[2]) if len(op.values) > 2 else word(0)
+    for predicate, bit in _predicate_bits(op, op.choice(op.has)):
+        result = result & ~word(1 << bit) | w.flags(predicate).astype(np.uint32) << bit
+    w.write(op.values[0], result)
+
+
+@instruction("R2P UR2UP")
+def register_to_predicates(w: Warps, op: Op) -> None:
+    bits = w.raw(op.values[1])
+    for predicate, bit in _predicate_bits(op, op.values[1].suffix):
+        w.set_flags(predicate, bits & 1 << bit != 0)
+
+
+@instruction("S2R S2UR CS2R", "32")
+def read_special(w: Warps, op: Op) -> None:
+    dest, source = op.values
+    name = source.suffix.removeprefix("SR_")
+    if name in _CLOCKS:
+        w.grid.note("The kernel reads a clock, which counts instructions in emulation, not simulated cycles.")
+        w.clock[w.rows] += 1
+        value = (w.clock[w.rows] + w.recorder.steps[w.rows].astype(np.uint64))[:, None]
+        value = value >> 32 if name.endswith("HI") else value
+    else:
+        value = _special(w, name) if name else word(0)
+    w.write(dest, value.astype(np.uint32, copy=False))
+    if op.name == "CS2R" and "32" not in op.has:
+        w.write(dest, (value.astype(np.uint64) >> 32).astype(np.uint32), 1)
+
+
+def _special(w: Warps, name: str) -> Array:
+    grid, (family, _, axis) = w.grid, name.partition(".")
+    if name in _FIXED:
+        return _FIXED[name]
+    if family == "TID" and axis:
+        return _coordinate(w.threads[: w.per_block], grid.header.block, axis).take(w.ranks[w.rows], axis=0)
+    blocks = w.numbers[w.rows, None]
+    if family == "CTAID":
+        return _coordinate(blocks, grid.header.grid, axis)
+    if name in ("VIRTUALSMID", "VIRTID"):
+        grid.note(
+            "The kernel reads %smid or %warpid. Emulation deals blocks to SMs in turn; the chip may not."
+        )
+        sm: Array = blocks % grid.sm_count
+        return sm if name == "VIRTUALSMID" else sm << 20 | w.ranks[w.rows, None] << 8 | LANE_IDS
+    if name == "SMEMSZ":
+        return word(grid.shared_end)
+    raise Fault(f"reads SR_{name}, which the emulator does not have")
+
+
+def _coordinate(numbers: Array, shape: tuple[int, int, int], axis: str) -> Array:
+    index = "XYZ".index(axis)
+    coordinate: Array = numbers // (1, shape[0], shape[0] * shape[1])[index] % shape[index]
+    return coordinate

@@ -1,0 +1,169 @@
+"""Matrix multiply-accumulate, with fragments laid out as the PTX manual describes them.
+
+A register holds an 8-row tile: lanes 4r to 4r+3 hold row r, their elements side by side. Products are summed
+in float32 or float64, so results agree with the tensor cores to rounding, not bit for bit.
+"""
+
+from functools import cache
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import LANES, Array, spread
+from gpusim.emulator.operands import Op, Operand
+from gpusim.emulator.semantics.convert import FLOATS
+from gpusim.emulator.semantics.half import float_values
+from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.warps import Warps
+
+_BITS: Final = {
+    "TF32": 32,
+    "F16": 16,
+    "BF16": 16,
+    "E4M3": 8,
+    "E5M2": 8,
+    "S8": 8,
+    "U8": 8,
+    "S4": 4,
+    "U4": 4,
+    "B1": 1,
+}
+
+
+def _registers(w: Warps, operand: Operand, count: int) -> Array:
+    """By [register, warp, lane]."""
+    words = np.empty((count, w.count, LANES), np.uint32)
+    for index in range(count):
+        words[index] = w.raw(operand, index)
+    return words
+
+
+def _decode(words: Array, kind: str) -> Array:
+    """The packed elements as float32, which lengthens the last axis."""
+    if kind == "TF32":
+        return np.asarray(words & 0xFFFFE000).view(np.float32)
+    if kind in FLOATS:
+        return float_values(FLOATS[kind]).take(words.view(f"u{_BITS[kind] // 8}"))
+    if kind == "B1":
+        return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").astype(np.float32)
+    packed = words.view(np.int8 if kind[0] == "S" else np.uint8)
+    if _BITS[kind] == 4:
+        packed = np.stack([packed << 4 >> 4, packed >> 4], axis=-1).reshape(*words.shape[:-1], -1)
+    return packed.astype(np.float32)
+
+
+def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int) -> Array:
+    """By [warp, row, k]. Registers step down the rows first, then along k."""
+    down, along = rows // 8, columns * _BITS[kind] // 128
+    tiles = _registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
+    words = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0)).view(np.uint32)
+    return _decode(words, kind).reshape(w.count, rows, columns)
+
+
+def _expand(w: Warps, op: Op, packed: Array, kind: str) -> Array:
+    """A 2:4 sparse matrix with its zeros. Each 2-bit index of the metadata places one unit of it."""
+    unit = 2 if _BITS[kind] == 4 else 1
+    metadata = spread(w.raw(op.values[4]), w.count).reshape(w.count, 8, 4)
+    indices = packed.shape[2] * (2 if kind == "TF32" else 1) // unit  # For each row.
+    holders = indices // 8  # Lanes of each quad that hold the metadata of its two rows.
+    held = np.ascontiguousarray(metadata[:, :, op.values[5].value * holders :][:, :, :holders])
+    by_row = held.view(np.uint16) if _BITS[kind] >= 16 else held  # Rows r and r + 8 alternate.
+    rows = np.ascontiguousarray(by_row.reshape(w.count, 8, -1, 2).transpose(0, 3, 1, 2)).view(np.uint8)
+    places = (rows.reshape(w.count, 16, -1, 1) >> np.array([0, 2, 4, 6], np.uint8) & 3).reshape(
+        w.count, 16, -1
+    )
+    places = places + np.arange(indices) // 2 * 4
+    if kind == "TF32":  # One element takes two indices.
+        places = places[:, :, ::2] // 2
+    units = packed.reshape(w.count, 16, -1, unit)
+    dense = np.zeros((w.count, 16, 2 * units.shape[2], unit), np.float32)
+    np.put_along_axis(dense, places[..., None], units, axis=2)
+    return dense.reshape(w.count, 16, -1)
+
+
+@cache
+def _shape(name: str) -> tuple[int, int]:
+    """m and k of a shape such as 16816. n is always 8."""
+    return (16, int(name[3:])) if name.startswith("16") else (8, int(name[2:]))
+
+
+_SHAPES: Final = "884 1684 1688 16816 16832 16864 168128 168256 8816 8832 88128"
+_STEPS: Final = ("STEP0", "STEP1", "STEP2", "STEP3")
+
+
+@instruction("HMMA IMMA QMMA BMMA", " ".join([_SHAPES, *_BITS, *_STEPS, "F32 SP SAT AND XOR POPC"]))
+def multiply_accumulate(w: Warps, op: Op) -> None:
+    if "884" in op.has:
+        _volta_step(w, op)
+        return
+    shape, *types = (each for each in op.modifiers if each not in ("SP", "SAT", "AND", "XOR", "POPC"))
+    (m, k), (dest, a, b, c) = _shape(shape), op.values[:4]
+    accumulator = types.pop(0) if op.name in ("HMMA", "QMMA") else "S32"
+    types = types or ["B1" if op.name == "BMMA" else "F16"]
+    left = _matrix(w, a, types[0], m, k // 2 if "SP" in op.has else k)
+    left = _expand(w, op, left, types[0]) if "SP" in op.has else left
+    right = np.ascontiguousarray(_matrix(w, b, types[-1], 8, k).transpose(0, 2, 1))
+    product = left @ right
+    if "XOR" in op.has:
+        product = left.sum(axis=2, keepdims=True) + right.sum(axis=1, keepdims=True) - 2 * product
+    pairs = product.reshape(w.count, m // 8, LANES, 2)
+    if accumulator == "F16":
+        sums = _decode(_registers(w, c, m // 8), "F16").reshape(-1, w.count, LANES, 2) + pairs.swapaxes(0, 1)
+        results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
+    else:
+        results = [_accumulate(op, w.raw(c, i), pairs[:, i // 2, :, i % 2]) for i in range(m // 4)]
+    for index, result in enumerate(results):
+        w.write(dest, result, index)
+
+
+def _accumulate(op: Op, bits: Array, product: Array) -> Array:
+    if op.name in ("HMMA", "QMMA"):
+        return np.asarray(bits.view(np.float32) + product)
+    total = bits.view(np.int32) + product.astype(np.int64)
+    return np.asarray(np.clip(total, -(1 << 31), (1 << 31) - 1) if "SAT" in op.has else total).astype(
+        np.int32
+    )
+
+
+def _volta_step(w: Warps, op: Op) -> None:
+    """Four pairs of quads each multiply 8x4 by 4x8. A step makes two registers of every lane's result."""
+    dest, a, b, c = op.values
+    left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
+    product = left @ right.swapaxes(2, 3)
+    step, lane = _STEPS.index(op.choice(_STEPS)), np.arange(LANES)
+    pair, upper = lane >> 2 & 3, lane >> 4 << 2
+    if op.modifiers[1] == "F32":
+        row, column = upper + (lane & 1) + 2 * (step & 1), 4 * (step >> 1) + (lane & 2)
+        results = [w.raw(c, i).view(np.float32) + product[:, pair, row, column + i] for i in (0, 1)]
+    else:
+        mine = product[:, pair, upper + (lane & 3), 4 * step : 4 * step + 4].reshape(w.count, LANES, 2, 2)
+        sums = _decode(_registers(w, c, 2), "F16").reshape(2, w.count, LANES, 2) + mine.transpose(2, 0, 1, 3)
+        results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
+    for index, result in enumerate(results):
+        w.write(dest, result, index)
+
+
+def _volta_matrices(w: Warps, operand: Operand, lanes_step_k: bool) -> Array:
+    """By [warp, quad pair, row of A or column of B, k]."""
+    words = np.ascontiguousarray(_registers(w, operand, 2).transpose(1, 2, 0))
+    blocks = _decode(words, "F16").reshape(w.count, 2, 4, 4, 4)  # Half, pair, lane in quad, element.
+    return blocks.transpose((0, 2, 1, 4, 3) if lanes_step_k else (0, 2, 1, 3, 4)).reshape(w.count, 4, 8, 4)
+
+
+@instruction("DMMA", "884 8x8x4 16x8x4 16x8x8 16x8x16")
+def double_multiply_accumulate(w: Warps, op: Op) -> None:
+    m, _, k = map(int, op.modifiers[0].replace("884", "8x8x4").split("x"))
+    dest, a, b, c = op.values
+
+    def doubles(operand: Operand, count: int) -> Array:
+        words = _registers(w, operand, 2 * count).reshape(count, 2, w.count, LANES).transpose(0, 2, 3, 1)
+        values = np.ascontiguousarray(words).view(np.float64)[..., 0]
+        return -values if operand.negated else values
+
+    left = doubles(a, m * k // LANES).reshape(k // 4, m // 8, w.count, 8, 4).transpose(2, 1, 3, 0, 4)
+    right = doubles(b, k // 4).reshape(k // 4, w.count, 8, 4).transpose(1, 0, 3, 2)
+    pairs = (left.reshape(w.count, m, k) @ right.reshape(w.count, k, 8)).reshape(w.count, -1, LANES, 2)
+    sums = doubles(c, m // 4) + pairs.transpose(1, 3, 0, 2).reshape(-1, w.count, LANES)
+    for index, words in enumerate(np.ascontiguousarray(sums)[..., None].view(np.uint32)):
+        w.write(dest, words[..., 0], 2 * index)
+        w.write(dest, words[..., 1], 2 * index + 1)

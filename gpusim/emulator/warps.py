@@ -1,0 +1,70 @@
+"""Everything that instructions can read or change in a batch of thread blocks."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes
+from gpusim.emulator.barriers import Barriers
+from gpusim.emulator.divergence import Paths
+from gpusim.emulator.memory import GlobalMemory
+from gpusim.emulator.recorder import Recorder, Vocabulary
+from gpusim.emulator.registers import Registers
+from gpusim.trace.kernel import KernelHeader
+
+
+@dataclass
+class Grid:
+    """What the blocks of a launch have in common."""
+
+    header: KernelHeader
+    memory: GlobalMemory
+    banks: dict[int, Array]
+    shared_end: int  # Shared addresses run up to here.
+    stack_bytes: int
+    sm_count: int
+    instruction_limit: int  # For each warp.
+    externals: dict[int, str]  # Functions that the driver provides, by address.
+    notes: list[str] = field(default_factory=list)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    flag_writes: dict[int, int] = field(default_factory=dict)  # By address, in kernels that poll.
+    stores: int = 0  # Store instructions so far: while it stands still, polling is pointless.
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+class Warps(Registers):
+    def __init__(self, grid: Grid, numbers: list[int]) -> None:
+        header = grid.header
+        self.grid = grid
+        self.per_block = header.warps_per_block
+        self.total = len(numbers) * self.per_block
+        super().__init__(self.total, header.registers + 4, grid.banks)
+        self.slots, self.ranks = np.divmod(np.arange(self.total), self.per_block)  # Block and warp within it.
+        self.numbers = np.array(numbers)[self.slots]
+        self.threads = (self.ranks[:, None] * LANES + LANE_IDS).astype(np.uint32)
+        self.paths = Paths(pack_lanes(self.threads < math.prod(header.block)), self.convergence)
+        self.barriers = Barriers(self.paths, self.per_block)
+        self.recorder = Recorder(self.total, grid.vocabulary)
+        self.shared_stride = -(-grid.shared_end // 16) * 16
+        self.shared = np.zeros(len(numbers) * self.shared_stride, np.uint8)
+        self.clock = np.zeros(self.total, np.uint64)  # What the clock registers have added by being read.
+        self.last_atomic: tuple[Array, Array] | None = None  # What each lane found, and who changed it.
+        self.yields = np.zeros(self.total, np.int64)
+
+    @cached_property
+    def local(self) -> Array:
+        return np.zeros(self.total * LANES * self.grid.stack_bytes, np.uint8)
+
+    def describe_thread(self, warp: int, lane: int) -> str:
+        header = self.grid.header
+        thread = coordinates(int(self.threads[warp, lane]), header.block)
+        return f"thread {thread} of block {coordinates(int(self.numbers[warp]), header.grid)}"
+
+
+def coordinates(number: int, shape: tuple[int, int, int]) -> tuple[int, int, int]:
+    return number % shape[0], number // shape[0] % shape[1], number // (shape[0] * shape[1])

@@ -1,0 +1,147 @@
+"""Workloads that are emulated: launch files, and kernels launched from Python."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpusim.config import Config, ConfigSource, load_config
+from gpusim.emulator.arrays import Array
+from gpusim.emulator.compiler import Source
+from gpusim.emulator.cubin import Cubin
+from gpusim.errors import InputError
+from gpusim.trace.kernel import Trace
+from gpusim.workloads.base import Workload
+from gpusim.workloads.launch_buffers import Buffer, Init
+from gpusim.workloads.launch_code import make_source, read_cubin, read_source
+from gpusim.workloads.launch_file import LaunchFile
+from gpusim.workloads.launch_hint import explain_cuda_file
+from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored, to_dim3
+from gpusim.workloads.launch_schema import DEFAULT_INSTRUCTION_LIMIT
+from gpusim.workloads.launch_session import EmulatedKernel, Session
+
+__all__ = [
+    "Buffer",
+    "Init",
+    "Launch",
+    "LaunchWorkload",
+    "Pointer",
+    "Source",
+    "Stored",
+    "explain_cuda_file",
+    "launch",
+    "load_launch_file",
+]
+
+
+class LaunchWorkload(Workload):
+    """Launches over shared buffers. Sources are compiled for each config's architecture."""
+
+    def __init__(
+        self,
+        name: str,
+        buffers: Mapping[str, Buffer],
+        launches: Sequence[Launch],
+        instruction_limit: int = DEFAULT_INSTRUCTION_LIMIT,
+        origin: str = "",
+    ) -> None:
+        self.name = name
+        self.buffers = buffers
+        self.launches = launches
+        self.instruction_limit = instruction_limit  # For each warp.
+        self._origin = origin or name
+        self._latest: tuple[tuple[int, int, int], Session] | None = None
+
+    @property
+    def binary_version(self) -> int:
+        return max(each.code.target for each in self.launches)
+
+    def trace(self, config: Config) -> Trace:
+        session = self._session(config)
+        timed = [index for index, each in enumerate(self.launches) if each.timed]
+        return Trace(self.name, [EmulatedKernel(session, index, self._origin) for index in timed])
+
+    def outputs(self, config: ConfigSource | None = None) -> dict[str, Array]:
+        """Every buffer after the last launch, on `config` or else on the GPU that was used last."""
+        if config is None and self._latest:
+            return self._latest[1].outputs()
+        return self._session(load_config("ampere" if config is None else config)).outputs()
+
+    def _session(self, config: Config) -> Session:
+        key = config.compute_capability, config.sm.count, self.instruction_limit
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, Session(self.buffers, self.launches, *key)
+        return self._latest[1]
+
+
+def load_launch_file(path: str | os.PathLike[str]) -> LaunchWorkload:
+    file = LaunchFile(path)
+    return LaunchWorkload(
+        Path(path).stem, file.buffers, file.launches, file.instruction_limit, os.fspath(path)
+    )
+
+
+def launch(
+    code: str | bytes | os.PathLike[str],
+    *,
+    grid: int | Sequence[int],
+    block: int | Sequence[int],
+    args: Sequence[Any] | Mapping[str, Any] = (),
+    kernel: str | None = None,
+    shared_bytes: int = 0,
+    constants: Mapping[str, Array] | None = None,
+    includes: Iterable[str | os.PathLike[str]] = (),
+    defines: Mapping[str, object] | None = None,
+    options: Iterable[str] = (),
+    arch: str | None = None,
+    instruction_limit: int = DEFAULT_INSTRUCTION_LIMIT,
+) -> LaunchWorkload:
+    """One kernel launch, from CUDA or PTX text, a cubin's bytes, or the path of any of those.
+
+    Each array in `args` becomes a buffer and is left unchanged: `outputs()` has the results, under the
+    arguments' names if `args` is a dict, or else as "arg0", "arg1" and so on. A tuple is a struct.
+    """
+    if isinstance(code, str) and code.endswith((".cu", ".ptx", ".cubin")) and "\n" not in code:
+        code = Path(code)
+    built: Source | Cubin
+    if isinstance(code, bytes) or (isinstance(code, os.PathLike) and Path(code).suffix == ".cubin"):
+        if includes or defines or options or arch:
+            raise InputError("A cubin is already compiled. Leave out includes, defines, options and arch.")
+        built = Cubin(code, "the cubin") if isinstance(code, bytes) else read_cubin(Path(code))
+    else:
+        if isinstance(code, str):
+            text, name = (
+                code,
+                "kernel.ptx" if re.search(r"^\s*\.version\s", code, re.MULTILINE) else "kernel.cu",
+            )
+        else:
+            text, name = read_source(Path(code)), os.fspath(code)
+        built = make_source(
+            text, name, [Path(name).parent, *map(Path, includes)], defines or {}, options, arch
+        )
+    named = args if isinstance(args, Mapping) else {f"arg{index}": value for index, value in enumerate(args)}
+    arrays: dict[str, Array] = {}
+    arguments = [_argument(name, value, arrays) for name, value in named.items()]
+    variables = {name: Buffer.of(np.asarray(value)) for name, value in (constants or {}).items()}
+    plan = Launch(built, to_dim3(grid), to_dim3(block), arguments, kernel, shared_bytes, variables)
+    buffers = {name: Buffer.of(array) for name, array in arrays.items()}
+    return LaunchWorkload(kernel or "kernel", buffers, [plan], instruction_limit)
+
+
+def _argument(name: str, value: Any, arrays: dict[str, Array]) -> Argument:
+    if isinstance(value, tuple):
+        return tuple(_argument(f"{name}.{index}", each, arrays) for index, each in enumerate(value))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        name = next((known for known, array in arrays.items() if array is value), name)
+        arrays[name] = value
+        return Pointer(name)
+    if value is None:
+        return np.uint64(0)
+    if not isinstance(value, np.generic | int | float | bytes):
+        raise InputError(
+            f"{name}: a {type(value).__name__} cannot be passed to a kernel. Use a NumPy array or scalar."
+        )
+    return value

@@ -1,0 +1,66 @@
+"""Reads the code of a launch: a source file or a cubin."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Final
+
+from gpusim.emulator.compiler import Source
+from gpusim.emulator.cubin import Cubin
+from gpusim.errors import InputError
+
+MAX_CODE_BYTES: Final = 256 << 20
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CODE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path} ({error.strerror}). Check the path.") from None
+    if len(content) > MAX_CODE_BYTES:
+        raise InputError(
+            f"{path} is over the limit of {MAX_CODE_BYTES >> 20} MiB for code. Is it the right file?"
+        )
+    return content
+
+
+def read_cubin(path: Path) -> Cubin:
+    return Cubin(_read(path), str(path))
+
+
+def read_source(path: Path) -> str:
+    try:
+        return _read(path).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as that, or give a cubin as `binary`.") from None
+
+
+def make_source(
+    text: str,
+    name: str,
+    includes: Iterable[Path],
+    defines: Mapping[str, object],
+    options: Iterable[str],
+    arch: str | None,
+) -> Source:
+    flags = [f"-D{key}" if value is None else f"-D{key}={_c_text(value)}" for key, value in defines.items()]
+    if flags and name.endswith(".ptx"):
+        raise InputError("PTX has no preprocessor. Remove `defines`.")
+    folders = list(includes)
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"the include folder {folder} does not exist. Check the path.")
+    for option in options:
+        if re.match(r"-I|--include-path|-arch|--gpu-(architecture|name)", option):
+            raise InputError(f"'{option}' is not taken as an option. Use `includes` or `arch`.")
+        flags.append(option)
+    if arch and not re.fullmatch(r"sm_\d\d", arch):
+        raise InputError(f"'{arch}' is not an architecture. Write it like sm_80.")
+    return Source(
+        text, name, tuple(each.resolve() for each in folders), tuple(flags), int(arch[3:]) if arch else 0
+    )
+
+
+def _c_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,87 @@
+"""The keys of a launch file."""
+
+from typing import Annotated, Any, Final, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+from gpusim.config.validation import suggest
+from gpusim.workloads.launch_buffers import DTYPES, Init
+
+FORMAT_VERSION: Final = 1
+DEFAULT_INSTRUCTION_LIMIT: Final = 1_000_000
+
+
+def _known_dtype(name: str) -> str:
+    if name not in DTYPES:
+        raise ValueError(f"'{name}' is not a dtype. {suggest(name, DTYPES, 'dtypes')}")
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | dict) else [value]
+
+
+Dtype = Annotated[str, AfterValidator(_known_dtype)]
+Shape = Annotated[list[PositiveInt], BeforeValidator(_as_list), Field(min_length=1, max_length=32)]
+Extent = Annotated[list[PositiveInt], BeforeValidator(_as_list), Field(min_length=1, max_length=3)]
+Words = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class BufferKeys(_Section):
+    dtype: Dtype | None = None
+    shape: Shape | None = None
+    init: Init | None = None
+    file: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.file and self.init:
+            raise ValueError("has both a file and an init. Keep one")
+        if not self.file and not (self.dtype and self.shape):
+            raise ValueError("needs a dtype and a shape, or a .npy file")
+        return self
+
+
+class StoredGrid(_Section):
+    bytes_of: str
+    offset: NonNegativeInt = 0
+
+
+class LaunchKeys(_Section):
+    """In a file with `launches`, those at the top level are every launch's defaults."""
+
+    binary: str | None = None
+    source: str | None = None
+    includes: Words = Field(default_factory=list)
+    defines: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
+    options: Words = Field(default_factory=list)
+    arch: Annotated[str, Field(pattern=r"^sm_\d\d$")] | None = None
+    kernel: str | None = None
+    grid: Extent | StoredGrid | None = None
+    block: Extent | None = None
+    shared_bytes: NonNegativeInt = 0
+    constants: dict[str, BufferKeys] = Field(default_factory=dict)
+    args: list[dict[str, Any]] = Field(default_factory=list)
+    timed: bool = True
+    standalone: bool = False
+    label: str = ""
+
+
+class FileKeys(LaunchKeys):
+    buffers: dict[str, BufferKeys] = Field(default_factory=dict)
+    launches: Annotated[list[LaunchKeys], Field(min_length=1)] | None = None
+    instruction_limit: PositiveInt = DEFAULT_INSTRUCTION_LIMIT
+    tags: Words = Field(default_factory=list)

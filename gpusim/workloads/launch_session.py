@@ -1,0 +1,213 @@
+"""Launches compiled for one GPU, and the device memory that they pass to each other."""
+
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array
+from gpusim.emulator.batch import Batch
+from gpusim.emulator.compiler import Source, compile_source
+from gpusim.emulator.cubin import Cubin, Entry
+from gpusim.emulator.dispatch import run_grid
+from gpusim.emulator.memory import Allocation, GlobalMemory
+from gpusim.emulator.module import Module, find_variable
+from gpusim.emulator.program import load_program
+from gpusim.emulator.toolchain import digest
+from gpusim.errors import InputError
+from gpusim.trace.block import Block, WarpTrace
+from gpusim.trace.kernel import Kernel, KernelHeader
+from gpusim.workloads.launch_buffers import Buffer
+from gpusim.workloads.launch_hint import explain_host_code
+from gpusim.workloads.launch_plan import Launch, Packer, Stored, check_block, check_grid
+
+
+class _Built(NamedTuple):
+    cubin: Cubin
+    entry: Entry
+    floats: Sequence[bool | None]
+
+
+@dataclass
+class _Device:
+    memory: GlobalMemory
+    buffers: dict[str, Allocation]
+    modules: dict[str, Module]
+    position: int = 0  # How many launches have run on it.
+
+    def read(self, buffer: str, offset: int, size: int) -> bytes:
+        return self.memory.contents(self.buffers[buffer])[offset : offset + size].tobytes()
+
+
+class Session:
+    """Keeps the memory that the last complete launch left, so launches read in order are emulated once."""
+
+    def __init__(
+        self,
+        buffers: Mapping[str, Buffer],
+        launches: Sequence[Launch],
+        target: int,
+        sm_count: int,
+        limit: int,
+    ) -> None:
+        self.buffers, self.launches, self.sm_count, self.limit = buffers, launches, sm_count, limit
+        self._cubins: dict[str, Cubin] = {}
+        self.built = [self._build(launch, target) for launch in launches]
+        self._device: _Device | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_device": None}
+
+    def _build(self, launch: Launch, target: int) -> _Built:
+        code, kernel = launch.code, launch.kernel
+        floats: dict[str, list[bool | None]] = {}
+        if isinstance(code, Source):
+            try:
+                image, kernel, floats = compile_source(code, code.target or target, kernel)
+            except InputError as error:
+                raise explain_host_code(code, error) from None
+            code = Cubin(image, code.name)
+        cubin = self._cubins.setdefault(code.digest, code)
+        entry = cubin.entry(kernel)
+        check_block(launch, entry)
+        if not isinstance(launch.grid, Stored):
+            check_grid(launch, launch.grid)
+        dry_run = Packer(launch, self.buffers, lambda _: 0, lambda _, __, size: bytes(size))
+        dry_run.arguments(entry, floats.get(entry.name, ()))
+        for name, buffer in launch.constants.items():
+            try:
+                find_variable(cubin, name, buffer.size)
+            except InputError as error:
+                raise launch.error("constants", str(error)) from None
+        return _Built(cubin, entry, floats.get(entry.name, ()))
+
+    def header(self, index: int) -> KernelHeader:
+        device = self._take(index) if isinstance(self.launches[index].grid, Stored) else None
+        self._device = device or self._device
+        return self._header(index, device)
+
+    def outputs(self) -> dict[str, Array]:
+        device = self._device = self._take(len(self.launches))
+        arrays = {name: device.memory.contents(each) for name, each in device.buffers.items()}
+        return {
+            name: arrays[name].view(each.dtype).reshape(each.shape).copy()
+            for name, each in self.buffers.items()
+        }
+
+    def emulate(self, index: int, numbers: Sequence[int] | None, notes: list[str]) -> Iterator[Batch]:
+        """Run a launch, or some of its blocks. Memory is kept only if it is as a whole run leaves it."""
+        if numbers is not None and self.launches[index].standalone:
+            device = self._fresh()
+            self._catch_up(device, (each for each in range(index) if not self.launches[each].timed))
+        else:
+            device = self._take(index)
+        yield from self._run(device, index, numbers, notes)
+        if numbers is None:
+            device.position, self._device = index + 1, device
+
+    def fingerprint(self, index: int) -> str:
+        parts: list[object] = [self.sm_count, *((name, each.digest) for name, each in self.buffers.items())]
+        for launch, built in zip(self.launches[: index + 1], self.built, strict=False):
+            constants = [(name, each.digest) for name, each in launch.constants.items()]
+            parts += built.cubin.digest, built.entry.name, constants, launch.args, launch.label
+            parts += launch.grid, launch.block, launch.shared_bytes
+        return digest(*parts)
+
+    def _fresh(self) -> _Device:
+        memory = GlobalMemory()
+        buffers = {name: memory.allocate(name, each.size, each.fill) for name, each in self.buffers.items()}
+        return _Device(memory, buffers, {key: Module(cubin, memory) for key, cubin in self._cubins.items()})
+
+    def _take(self, index: int) -> _Device:
+        """Memory as it is before launch `index`. The session lets go of it, in case it is left half-changed."""
+        device, self._device = self._device, None
+        if device is None or device.position > index:
+            device = self._fresh()
+        self._catch_up(device, range(device.position, index))
+        device.position = index
+        return device
+
+    def _catch_up(self, device: _Device, indices: Iterable[int]) -> None:
+        for index in indices:
+            for _ in self._run(device, index, None, []):
+                pass
+
+    def _packer(self, index: int, device: _Device) -> Packer:
+        return Packer(
+            self.launches[index], self.buffers, lambda name: device.buffers[name].address, device.read
+        )
+
+    def _header(self, index: int, device: _Device | None) -> KernelHeader:
+        launch, (cubin, entry, _) = self.launches[index], self.built[index]
+        grid = launch.grid
+        if isinstance(grid, Stored):
+            assert device is not None
+            words = self._packer(index, device).stored("grid", grid, 12)
+            grid = struct.unpack("<3I", (words + struct.pack("<2I", 1, 1))[:12])
+            check_grid(launch, grid)
+        shared = entry.shared_bytes + launch.shared_bytes
+        name = launch.kernel or entry.name
+        return KernelHeader(
+            name, grid, launch.block, entry.registers, shared, cubin.target, label=launch.label
+        )
+
+    def _run(
+        self, device: _Device, index: int, numbers: Sequence[int] | None, notes: list[str]
+    ) -> Iterator[Batch]:
+        cubin, entry, floats = self.built[index]
+        module, header = device.modules[cubin.digest], self._header(index, device)
+        for name, buffer in self.launches[index].constants.items():
+            data = np.zeros(buffer.size, np.uint8)
+            buffer.fill(data)
+            module.set_variable(name, data)
+        program, arguments = (
+            load_program(cubin, entry.name),
+            self._packer(index, device).arguments(entry, floats),
+        )
+        grid = module.prepare(program, header, arguments, self.sm_count, self.limit)
+        grid.notes = notes
+        return run_grid(program, grid, range(header.block_count) if numbers is None else numbers)
+
+
+class EmulatedKernel(Kernel):
+    def __init__(self, session: Session, index: int, origin: str) -> None:
+        super().__init__(session.header(index), origin)
+        self._session, self._index = session, index
+        cubin, entry, _ = session.built[index]
+        program = load_program(cubin, entry.name)
+        self.instructions = list(program.instructions)
+        self.blocks_wait = program.blocks_wait  # For each other, so a sample costs as much as all before it.
+
+    def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
+        if numbers is not None and len(numbers) < self.header.block_count:
+            return self._sample(numbers) if self.blocks_wait else self._emulate(numbers)
+        return self._emulate(None)
+
+    def fingerprint(self) -> str:
+        return self._session.fingerprint(self._index)
+
+    def _emulate(self, numbers: Sequence[int] | None) -> Iterator[Block]:
+        # The last block is held back until the launch has ended, since a reader need not ask for more.
+        held: Block | None = None
+        for batch in self._session.emulate(self._index, numbers, self.notes):
+            for block in batch.blocks():
+                if held:
+                    yield held
+                held = block
+        if held:
+            yield held
+
+    def _sample(self, numbers: Sequence[int]) -> Iterator[Block]:
+        note = "Its blocks wait for each other. A sample of them leaves those waits out."
+        self.notes += [note] * (note not in self.notes)
+        wanted = set(numbers)
+        for block in self._emulate(None) if wanted else ():
+            if block.number in wanted:
+                wanted.remove(block.number)
+                yield Block(
+                    block.number, [WarpTrace(each.steps, each.bases, each.lanes) for each in block.warps]
+                )
+                if not wanted:
+                    return

@@ -9,6 +9,7 @@ from gpusim.hardware.requests import Packet
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Line:
     """Policies may read `number` (the address over 128), `inserted`, `used` and `dirty`."""
 
@@ -48,7 +49,7 @@ class Replacement:
     """
 
     def victim(self, ways: list[Line]) -> int:
-        """Return the position in `ways` of the line to evict."""
+        """Return the position of the line to evict. `ways` is in order of insertion."""
         raise NotImplementedError
 
 
@@ -57,6 +58,8 @@ class Lru(Replacement):
     def victim(self, ways: list[Line]) -> int:
         oldest, stamp = 0, ways[0].used
         for position, line in enumerate(ways):
+            if line.inserted >= stamp:  # It and the rest were all used later.
+                break
             if line.used < stamp:
                 oldest, stamp = position, line.used
         return oldest
@@ -65,8 +68,7 @@ class Lru(Replacement):
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Fifo(Replacement):
     def victim(self, ways: list[Line]) -> int:
-        stamps = [line.inserted for line in ways]
-        return stamps.index(min(stamps))
+        return 0
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -89,7 +91,7 @@ class Cache:
         self.hash = hash
         self.policy = policy
         self.lines: dict[int, Line] = {}
-        self.sets: dict[int, list[Line]] = {}
+        self.sets: list[list[Line] | None] = [None] * sets
         self.stamp = 0
         self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
 
@@ -102,20 +104,18 @@ class Cache:
             return line
         line = self.lines[number] = Line(number, self.stamp)
         index = self.hash.index(number // self.stride, self.set_count)
-        ways = self.sets.get(index)
+        ways = self.sets[index]
         if ways is None:
             self.sets[index] = [line]
-        elif len(ways) < self.ways:
-            ways.append(line)
-        else:
-            position = self.policy.victim(ways)
-            victim = ways[position]
-            ways[position] = line
+            return line
+        if len(ways) == self.ways:
+            victim = ways.pop(self.policy.victim(ways))
             del self.lines[victim.number]
             if victim.dirty:
                 self.evicted = victim
+        ways.append(line)
         return line
 
     def invalidate(self) -> None:
         self.lines.clear()
-        self.sets.clear()
+        self.sets = [None] * self.set_count

@@ -80,6 +80,7 @@ class Chip:
         self.env = simpy.Environment()
         self.agenda = Agenda(self.env, look_ahead)
         self.hops = hops = Hops(config)
+        self.components: list[Component] = []
         self.subcores: list[SubCore] = []
         self.slices: list[L2Slice] = []
 
@@ -97,7 +98,7 @@ class Chip:
         self.dispatcher = Dispatcher(retired, config.sm.subcores + 1, config, sms, carveout, hops.launch)
         for launch in launches:
             self.dispatcher.submit(launch)
-        self.env.process(self.dispatcher.run())
+        self._add(self.dispatcher)
 
     def _build_memory(self, requests: Queue, l2: L2Contents) -> None:
         config, hops = self.config, self.hops
@@ -137,5 +138,11 @@ class Chip:
         self._add(Sm(inbox, 0, blocks, lsu, FetchCache(config, hops.into_sm)))
         return inbox
 
+    def dismantle(self) -> None:
+        """Let go of the processes, so that the chip is freed at once and not by the garbage collector."""
+        for component in self.components:
+            component.inbox.close()
+
     def _add(self, component: Component) -> None:
+        self.components.append(component)
         self.env.process(component.run())

@@ -2,8 +2,11 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 
 @final
+@mypyc_attr(acyclic=True)
 class Tally:
     value: int = 0
 

@@ -43,6 +43,7 @@ class ControlBits(Dependences):
         assert control is not None
         op.stall = max(control.stall, 2 if control.yields else 1)
         op.waits = [self.hazard(counter) for counter in range(6) if control.wait_mask >> counter & 1]
+        op.waits_while_reading = op.waits
         if control.write_counter != NO_COUNTER:
             op.writes = [self.hazard(control.write_counter)]
         if control.read_counter != NO_COUNTER:
@@ -64,11 +65,9 @@ class Scoreboard(Dependences):
     def apply(self, instruction: Instruction, op: Op) -> None:
         sources = instruction.sources
         op.writes = [self.hazard(register) for register in instruction.dests]
-        op.waits = [self.hazard(register) for register in sources]
-        for register in instruction.dests:
-            if register not in sources:
-                op.waits.append(self.hazard(register))
-            op.waits.append(self.hazard(register + _BEING_READ))
+        op.waits = [self.hazard(register) for register in sources if register not in instruction.dests]
+        op.waits += op.writes
+        op.waits_while_reading = op.waits + [self.hazard(each + _BEING_READ) for each in instruction.dests]
         if op.kind == MEMORY or op.kind == TEXTURE:  # These read their operands after they issue.
             op.holds = [self.hazard(register + _BEING_READ) for register in sources]
         if instruction.guard != NO_REGISTER:

@@ -10,6 +10,7 @@ from gpusim.hardware.requests import Packet
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Bank:
     def __init__(self) -> None:
         self.row = -1
@@ -18,6 +19,7 @@ class Bank:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class DramRequest:
     """Models may read `arrival`, `is_write`, `size` in bytes, `row` and `row_is_open`."""
 

@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.queue import NEVER, Message, Queue
@@ -13,6 +15,7 @@ _CONSTANT_LINES_PER_FILL: Final = 4  # The SM's cache holds constants in 256-byt
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Fill(Message):
     """A line of a sub-core's cache. It travels to the SM and back as its own request and reply."""
 

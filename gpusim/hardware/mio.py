@@ -52,6 +52,7 @@ class MioQueue:
     def push(self, access: Access) -> None:
         if access.kind != EXIT:
             (self.lg if access.op.port == LG_PORT else self.mio).enter()
+            access.warp.unread += 1
             for hazard in access.op.holds:
                 access.warp.hazards[hazard].pending += UNREAD
         if self.waiting or not self._send(access):
@@ -73,12 +74,14 @@ class MioQueue:
         cycle = max(max(access.issued, self.bus_free_at), slot_free_at)
         self.bus_free_at = cycle
         if access.kind != EXIT:
-            op = access.op
+            op, warp = access.op, access.warp
             self.bus_free_at += op.operands * self.operand_interval
             (self.lg if op.port == LG_PORT else self.mio).leave(cycle)
+            warp.unread -= 1
+            warp.read_at = self.bus_free_at + self.read_latency
             for index in op.holds:
-                hazard = access.warp.hazards[index]
+                hazard = warp.hazards[index]
                 hazard.pending -= UNREAD
-                hazard.clear_at(self.bus_free_at + self.read_latency, op)
+                hazard.clear_at(warp.read_at, op)
         self.lsu.put(access, cycle, 0, self.number)
         return True

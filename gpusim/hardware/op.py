@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from gpusim.hardware import stalls
 from gpusim.hardware.counters import Tally
 from gpusim.isa.opcode import Action
@@ -32,6 +34,7 @@ NONE: Final = -1
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Op:
     def __init__(self, index: int, pc: int, action: Action) -> None:
         self.index = index
@@ -52,6 +55,7 @@ class Op:
 
         # Dependences, as indices into a warp's hazards.
         self.waits: list[int] = []  # Must be clear before it issues.
+        self.waits_while_reading = self.waits  # The same, if earlier operands may still be unread.
         self.writes: list[int] = []  # Raised until its result is written.
         self.holds: list[int] = []  # Raised until its operands are read.
         self.guard = NONE  # Must have been clear for a while.
@@ -76,6 +80,7 @@ class Op:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Read:
     """A source operand in the register file."""
 

@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware import stalls
 from gpusim.hardware.op import NONE, Op
@@ -55,6 +57,7 @@ def build_ports(config: Architecture) -> list[Port]:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Cell:
     """A bank's next free cycle, or what one entry of the reuse cache holds."""
 

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 import simpy
+from mypy_extensions import mypyc_attr
 
 NEVER: Final = 1 << 44
 _SENDER_BITS: Final = 16
 
 
+@mypyc_attr(acyclic=True)
 class Message:
     due: int = 0
     order: int = 0  # The due cycle, then the sender: the arbitration among equal arrivals.
@@ -106,6 +108,10 @@ class Queue(simpy.Store):
         self.horizon = now + self.window
         self.readers.pop()(self.arrival)
 
+    def close(self) -> None:
+        self.readers.clear()
+        self.items.clear()
+
     def discard(self, count: int) -> None:
         """Drop the first messages, which the reader has taken."""
         if count == len(self.items):
@@ -115,6 +121,7 @@ class Queue(simpy.Store):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Link:
     """Bandwidth: a wire or an array that moves one thing at a time."""
 
@@ -133,6 +140,7 @@ class Link:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Credits:
     """A sender's slots in a queue that is served in order. A freed slot returns with a latency."""
 

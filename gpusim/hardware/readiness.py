@@ -36,7 +36,8 @@ def settle(warp: Warp, predicate_latency: int) -> bool:
     op = warp.op
     hazards = warp.hazards
     latest = warp.since
-    for index in op.waits:
+    waits = op.waits_while_reading if warp.unread or warp.read_at > latest else op.waits
+    for index in waits:
         hazard = hazards[index]
         if hazard.pending:
             warp.state = hazard.raised_for
@@ -58,18 +59,18 @@ def settle(warp: Warp, predicate_latency: int) -> bool:
         if producer.index != NONE:
             warp.wait_for(producer, hazard.ready_at + max(0, predicate_latency - producer.latency))
     if latest > warp.since:
-        _charge_waits(warp, stalls.WAIT)
+        _charge_waits(warp, waits, stalls.WAIT)
         if latest > warp.since:
-            _charge_waits(warp, stalls.LONG_SCOREBOARD)
-            _charge_waits(warp, NONE)
+            _charge_waits(warp, waits, stalls.LONG_SCOREBOARD)
+            _charge_waits(warp, waits, NONE)
     return True
 
 
-def _charge_waits(warp: Warp, reason: int) -> None:
+def _charge_waits(warp: Warp, waits: list[int], reason: int) -> None:
     """Charge the wait for the latest result of one kind, or of any kind."""
     last: Hazard | None = None
     until = warp.since
-    for index in warp.op.waits:
+    for index in waits:
         hazard = warp.hazards[index]
         if hazard.ready_at > until and (reason == NONE or hazard.producer.reason == reason):
             last = hazard

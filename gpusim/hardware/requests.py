@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Final, final
 
+from mypy_extensions import mypyc_attr
+
 from gpusim.hardware.op import Op
 from gpusim.hardware.queue import Message, Queue
 from gpusim.trace.block import Step, Sync
@@ -26,6 +28,7 @@ def count_sectors(mask: int) -> int:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Access(Message):
     """A warp instruction that leaves its sub-core. The same object returns as its completion."""
 
@@ -45,6 +48,7 @@ class Access(Message):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Packet(Message):
     """Sectors of one 128-byte line, on their way to a lower level or back."""
 

@@ -3,6 +3,8 @@
 from array import array
 from typing import TYPE_CHECKING, Final, final
 
+from mypy_extensions import mypyc_attr
+
 from gpusim.hardware import stalls
 from gpusim.hardware.op import NONE, Op
 from gpusim.hardware.queue import NEVER, Message
@@ -22,6 +24,7 @@ NO_OP: Final = Op(NONE, 0, Action.COMPUTE)
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Hazard:
     """A counter or a register that instructions wait on."""
 
@@ -55,6 +58,8 @@ class Warp(Message):
         self.steps: list[Step] = []
         self.ops: list[Op] = []
         self.hazards: list[Hazard] = []
+        self.unread = 0  # Instructions that wait to send their operands to the LSU.
+        self.read_at = 0  # When the last of those that have been sent frees its registers.
         self.gate = Hazard()  # A barrier, fence or sleep, which holds the whole warp.
         self.gated = False
         self.fill: Fill | None = None  # The instruction or constant line that it waits for.

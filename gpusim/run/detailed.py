@@ -35,6 +35,19 @@ class Options:
     look_ahead: int = NEVER
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Messages are freed by their reference counts, so collections would only walk the caches' lines."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_no_garbage_collection()
 def run_detailed(
     kernels: Sequence[Numbered],
     config: Config,
@@ -44,24 +57,26 @@ def run_detailed(
     report: Report,
 ) -> list[KernelRecord]:
     """Run one kernel, or several whose streams may overlap. Cycles count from the first one's launch."""
-    with _no_garbage_collection():
-        opened = [_open(kernel, keep_open=len(kernels) == 1) for _, kernel in kernels]
-        if config.sm.tensor_clock_ratio != 1 and any(uses_tensor_cores for _, uses_tensor_cores in opened):
-            config = at_tensor_clock(config)
-        launches = [
-            _launch(position, kernel, blocks, config, options)
-            for position, ((_, kernel), (blocks, _)) in enumerate(zip(kernels, opened, strict=True))
-        ]
-        chip = Chip(config, policies, l2, launches, list(options.timeline or ()), options.look_ahead)
-        sampler = Sampler(chip, lambda: report(launches))
-        chip.env.process(sampler.run())
+    opened = [_open(kernel, keep_open=len(kernels) == 1) for _, kernel in kernels]
+    if config.sm.tensor_clock_ratio != 1 and any(uses_tensor_cores for _, uses_tensor_cores in opened):
+        config = at_tensor_clock(config)
+    launches = [
+        _launch(position, kernel, blocks, config, options)
+        for position, ((_, kernel), (blocks, _)) in enumerate(zip(kernels, opened, strict=True))
+    ]
+    chip = Chip(config, policies, l2, launches, list(options.timeline or ()), options.look_ahead)
+    sampler = Sampler(chip, lambda: report(launches))
+    chip.env.process(sampler.run())
+    try:
         chip.env.run()
         if any(launch.unfinished for launch in launches):
             raise deadlock_error(chip)
-        return [
-            kernel_record(number, launch, config, chip.hops.launch, samples)
-            for (number, _), launch, samples in zip(kernels, launches, sampler.samples, strict=True)
-        ]
+    finally:
+        chip.dismantle()
+    return [
+        kernel_record(number, launch, config, chip.hops.launch, samples)
+        for (number, _), launch, samples in zip(kernels, launches, sampler.samples, strict=True)
+    ]
 
 
 def at_tensor_clock(config: Config) -> Config:
@@ -92,15 +107,3 @@ def _launch(
     launch = Launch(position, program, occupancy(kernel, config), blocks)
     launch.keeps_block_spans = options.timeline is not None
     return launch
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Messages are freed by their reference counts, so collections would only walk the caches' lines."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -33,6 +33,6 @@ def list_unknown(kernels: Iterable[Kernel]) -> InputError:
     lines = [f"  {opcode[:40]} ({place})" for opcode, place in sorted(places.items())[:100]]
     return InputError(
         "\n".join(["These opcodes are unknown, so their timing is too:", *lines])
-        + '\nTo time them as integer instructions and count them, pass --unknown-opcodes run '
+        + "\nTo time them as integer instructions and count them, pass --unknown-opcodes run "
         '(unknown_opcodes="run").'
     )

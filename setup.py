@@ -21,7 +21,7 @@ HOT = (
     "trace/lanes.py",
     *(
         f"trace/accelsim/{name}.py"
-        for name in ("addresses", "fields", "grouped", "operands", "raw", "text", "warps")
+        for name in ("addresses", "fields", "grouped", "known", "operands", "raw", "text", "warps")
     ),
 )
 OPTIMISATION = os.environ.get("GPUSIM_OPT", "2")

@@ -6,6 +6,7 @@ MAX_LINE_LENGTH: Final = 1 << 20
 MAX_BLOCK_INSTRUCTIONS: Final = 30_000_000  # A block is held in memory while it runs.
 MAX_STATIC_INSTRUCTIONS: Final = 500_000
 MAX_ADDRESS: Final = (1 << 57) - 1
+MAX_FRAME_BYTES: Final = 1 << 27  # Of one compressed piece of a file, unpacked.
 
 # CUDA's own limits.
 MAX_BLOCK_THREADS: Final = 1024

@@ -69,6 +69,12 @@ def _load_kernel_file(path: Path) -> Workload:
     return RecordedWorkload(Trace(path.name.partition(".")[0], [open_kernel(path)]))
 
 
+def _load_native(path: Path) -> Workload:
+    from gpusim.trace.native import read_native  # Text traces do not need NumPy.
+
+    return RecordedWorkload(read_native(path))
+
+
 def _load_launch_file(path: Path) -> Workload:
     from gpusim.workloads.launch import load_launch_file  # The emulator is slow to import.
 
@@ -84,6 +90,7 @@ def _refuse_cuda_file(path: Path) -> Workload:
 # By the end of the file's name. Anything else is taken for a command list.
 _LOADERS: dict[tuple[str, ...], Callable[[Path], Workload]] = {
     KERNEL_SUFFIXES: _load_kernel_file,
+    (".gpusim",): _load_native,
     (".yaml", ".yml"): _load_launch_file,
     (".cu", ".ptx", ".cubin"): _refuse_cuda_file,
 }

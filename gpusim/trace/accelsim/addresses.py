@@ -32,8 +32,8 @@ def parse_lanes(form: Form, space: Space, mask: int, encoding: int, first_addres
             offset = parse_number(tokens[rank], 16, "address") - first_address
         else:
             raise LineError(f"the address {tokens[rank][:40]!r} does not start with 0x")
-        if not 0 <= first_address + offset <= MAX_ADDRESS:
-            raise LineError(f"a lane's address, {first_address + offset:#x}, is out of range")
+        if not -MAX_ADDRESS <= offset <= MAX_ADDRESS:
+            raise LineError("a lane's address is out of range")
         offsets.append(offset)
     return Lanes(space, form.width, used_mask, tuple(offsets))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from gpusim.errors import InputError
 from gpusim.trace.accelsim.kernel import TextKernel
 from gpusim.trace.accelsim.text import LineReader, excerpt, open_text
+from gpusim.trace.accelsim.tracez import ZstdKernel
 from gpusim.trace.kernel import HostCopy, Kernel, Trace
 from gpusim.trace.limits import MAX_ADDRESS
 
@@ -15,7 +16,7 @@ _COPY = re.compile(r"MemcpyHtoD\s*,\s*(?:0x)?([0-9a-fA-F]{1,16})\s*,\s*(\d{1,18}
 
 
 def open_kernel(path: Path) -> Kernel:
-    return TextKernel(path)
+    return ZstdKernel(path) if path.suffix == ".tracez" else TextKernel(path)
 
 
 def find_list(folder: Path) -> Path | None:

@@ -18,11 +18,10 @@ _SMALL: Final = {str(number): number for number in range(257)}
 
 
 class Fields:
-    """A line, from `ndst` up to its addresses, and what it is an execution of."""
+    """A line without its mask, and cut after the 0x of its first address."""
 
-    def __init__(self, place: str, text: str) -> None:
-        """`place` is what precedes the mask and `text` is what follows it."""
-        tokens = text.split()
+    def __init__(self, before_mask: str, after_mask: str) -> None:
+        tokens = after_mask.split()
         dest_count = _count(tokens, 0, 1, "number of results")
         if len(tokens) <= 1 + dest_count:
             raise LineError("the line ends before its opcode")
@@ -33,6 +32,10 @@ class Fields:
         self._tail: list[str] = []
         if _count(tokens, end, 256, "access width"):
             self.encoding = _count(tokens, end + 1, DELTAS, "address encoding")
+            if len(tokens) != end + 3 or tokens[-1] != "0x":
+                raise LineError("no address starting with 0x follows the address encoding")
+        elif self.form.lane_mask and not self.form.reads_constant:
+            raise LineError(f"{self.form.name} has an access width of 0, and so no addresses")
         else:
             self._tail = tokens[end + 1 :]
         names = tokens[first_source:end]
@@ -41,13 +44,13 @@ class Fields:
         self._has_dest = dest_count == 1
         self._register_count = len(names)
 
-        line, _, pc = place.rpartition(" ")
+        place = before_mask.split()
         self.instruction: Instruction = self.form.instruction(
-            parse_number(pc, 16, "PC"),
+            parse_number(place[-1] if place else "", 16, "PC"),
             names,
             self._has_dest,
             self._immediate(0),
-            parse_number(line, 10, "source line") if line else 0,
+            parse_number(place[0], 10, "source line") if len(place) > 1 else 0,
         )
 
     def barrier(self, has_two_immediates: bool) -> tuple[int, int]:

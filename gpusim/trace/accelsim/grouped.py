@@ -6,9 +6,9 @@ from gpusim.trace.accelsim.header import parse_dim3
 from gpusim.trace.accelsim.layout import (
     BLOCK_TOO_LONG,
     EMPTY_WARP,
-    block_number,
     count_prefix_fields,
     explain,
+    next_block_number,
     no_such_warp,
 )
 from gpusim.trace.accelsim.operands import LineError, UnsupportedError
@@ -37,8 +37,6 @@ class GroupedBody:
         reader = self._reader
         number = -1
         while line := reader.take():
-            if line != "#BEGIN_TB" and line != "#END_TB" and line.startswith("#"):
-                continue
             try:
                 number = self._start_block(line, number)
                 if wanted is not None and number not in wanted:
@@ -62,13 +60,7 @@ class GroupedBody:
         position = parse_dim3(value)
         if key.strip() != "thread block" or position is None:
             raise LineError("'thread block = x,y,z' should come here")
-        number = block_number(self._header, position)
-        if number <= previous_number:
-            raise UnsupportedError(
-                f"block {value.strip()} is repeated or out of order; blocks must come once each, x fastest. "
-                "Group the raw trace again, or give gpusim the raw trace."
-            )
-        return number
+        return next_block_number(self._header, position, previous_number)
 
     def _skip_block(self) -> None:
         reader = self._reader

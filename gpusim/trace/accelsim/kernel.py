@@ -37,7 +37,8 @@ class TextKernel(Kernel):
             count += 1
             yield block
             if numbers is not None and block.number == numbers[-1]:
-                return
+                break
+        parser.close()
         if numbers is None and not count:
             raise InputError(f"{self.origin}: there are no blocks after the header. {CUT_SHORT}")
         if numbers is None and count < self.header.block_count:

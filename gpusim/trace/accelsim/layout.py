@@ -41,6 +41,16 @@ def block_number(header: KernelHeader, position: Dim3) -> int:
     return x + width * (y + height * z)
 
 
+def next_block_number(header: KernelHeader, position: Dim3, previous_number: int) -> int:
+    number = block_number(header, position)
+    if number <= previous_number:
+        raise UnsupportedError(
+            f"block {','.join(map(str, position))} is repeated or out of order; blocks must come once each, "
+            "x fastest. Group the raw trace again, or give gpusim the raw trace."
+        )
+    return number
+
+
 def no_such_warp(header: KernelHeader, warp: int) -> LineError:
     return UnsupportedError(
         f"there is no warp {warp} in a block of {header.block} threads. "

@@ -53,7 +53,9 @@ class Form:
         self.opcode = lookup(name)
         self.space = self.opcode.space
         self.width = self.opcode.width
-        self.lane_mask = (1 << (8 * self.opcode.matrices or 32)) - 1  # The lanes whose addresses are used.
+        # The lanes whose addresses are used.
+        self.lane_mask = 0 if self.space is None else (1 << (8 * self.opcode.matrices or 32)) - 1
+        self.access_kind = f"{self.space} {self.width} {self.opcode.matrices} "
         self.reads_constant = self.space is Space.CONSTANT
         self.is_generic = self.space is Space.GENERIC
         self.is_copy = self.opcode.action is Action.ASYNC_COPY
@@ -65,6 +67,7 @@ class Form:
         self._has_wide_addend = shape.sources == (1, 1, 2) and self.opcode.mma is None
         self._predicate_first = base in PREDICATE_FIRST and base != "R2UR"
         self._two_results = self.opcode.action is Action.TEXTURE and base.startswith("T")
+        self._address_count = 2 if self.is_copy else int(self.space is not None and not self.reads_constant)
         self._is_vote = base == "VOTE"
         self._writes = _PREDICATE if base in _WRITE_PREDICATE else _NONE
         self._reads = _PREDICATE if base in _READ_PREDICATE else _NONE
@@ -89,10 +92,15 @@ class Form:
         sources = self._reads
         slots = [NO_REGISTER, NO_REGISTER, NO_REGISTER]
         position = 0
+        operands: list[str] = []
+        if names and not has_dest and (results or not self._address_count):
+            operands.append("P" if dests or results else "?")  # What the trace leaves out.
         for rank in range(len(names)):
             first = _NUMBERS.get(names[rank])
             if first is None:
                 raise LineError(f"{names[rank][:40]!r} is not a register")
+            name = "RZ" if first == _RZ else names[rank]
+            operands.append(f"[{name}]" if results <= rank < results + self._address_count else name)
             if rank < results:
                 dests = _run(first, self._dest_span) + dests
                 continue
@@ -104,7 +112,7 @@ class Form:
                 slots[self._slots[position]] = first
             position += 1
 
-        text = self.name + " " + ", ".join(names).replace("R255", "RZ") if names else self.name
+        text = self.name + " " + ", ".join(operands) if names else self.name
         return Instruction(
             pc,
             self.opcode,

@@ -16,7 +16,7 @@ _LARGEST_CHUNK: Final = 1 << 16  # Small enough for its lines to stay in the pro
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a file as text, and explain any failure to read it."""
-    try:
+    with explain_read_errors(path):
         # Bytes that are not text are replaced, so that the parser can name the line that holds them.
         if path.suffix == ".xz":
             with lzma.open(path, "rt", encoding="utf-8-sig", errors="replace") as unpacked:
@@ -24,6 +24,12 @@ def open_text(path: Path) -> Iterator[TextIO]:
         else:
             with path.open(encoding="utf-8-sig", errors="replace") as plain:
                 yield plain
+
+
+@contextmanager
+def explain_read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (lzma.LZMAError, EOFError) as error:
         raise InputError(f"{path}: cannot be unpacked as xz ({error}). {CUT_SHORT}") from error
     except OSError as error:

@@ -1,0 +1,157 @@
+"""Lines that have been seen before.
+
+Nearly every line repeats an earlier one but for its mask and addresses, so only a few are taken apart.
+"""
+
+from typing import Final
+
+from gpusim.isa.instruction import Instruction
+from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields, parse_number
+from gpusim.trace.accelsim.header import Dialect
+from gpusim.trace.accelsim.operands import LineError, UnsupportedError
+from gpusim.trace.block import Step
+from gpusim.trace.lanes import Lanes
+from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
+
+# Caches stop growing at these sizes, which keeps memory flat on any trace.
+_MAX_LINES: Final = 1 << 16
+_MAX_MASKS: Final = 32
+_MASK_DIGITS: Final = 8
+
+_fields: Final[dict[str, Fields]] = {}  # Outlives a kernel, as programs launch the same ones again.
+
+
+class KnownLine:
+    """A line up to its first address, if it has one. Its mask is that of the last time it was seen."""
+
+    def __init__(self, text: str, before_mask: str, after_mask: str, fields: Fields, step: Step) -> None:
+        self.text = text
+        self.before_mask = before_mask
+        self.after_mask = after_mask
+        self.form = fields.form
+        self.encoding = fields.encoding
+        self.step = step
+        self.mask_digits = text[len(before_mask) : len(before_mask) + _MASK_DIGITS]
+        self.other_steps: dict[str, Step] | None = None  # By the mask's digits.
+        self.successor: KnownLine | None = None  # The line that came next last time.
+        self.pattern_text = ""  # What followed the first address last time, and what that meant.
+        self.lanes: Lanes | None = None
+
+
+class KnownLines:
+    """The lines of one kernel. New ones add to its instructions."""
+
+    def __init__(self, dialect: Dialect, instructions: list[Instruction]) -> None:
+        self.guessed_barrier_numbers = False
+        self._has_line_numbers = dialect.has_line_numbers
+        self._has_two_immediates = dialect.has_two_immediates
+        self._instructions = instructions
+        self._indices = {_identity(instruction): index for index, instruction in enumerate(instructions)}
+        self._lines: dict[str, KnownLine] = {}  # By their text without the mask.
+        self._mask_digits = "00000000"
+        self._mask = 0
+
+    def adopt_mask(self, guess: KnownLine, line: str) -> bool:
+        """If the line differs from the guess only in its mask, give the guess that mask and return True."""
+        if not line.startswith(guess.before_mask):
+            return False
+        head = line if guess.encoding == NO_ADDRESSES else line[: len(guess.text)]
+        if len(head) != len(guess.text) or not head.endswith(guess.after_mask):
+            return False
+        self._set_mask(guess, head)
+        return True
+
+    def find(self, line: str) -> KnownLine:
+        """The entry for a line whose fields are one space apart, set to that line's mask."""
+        start = line.find(" ") + 1
+        if self._has_line_numbers:
+            start = line.find(" ", start) + 1
+        cut = line.find(" 0x")
+        head = line[: cut + 3] if cut >= 0 else line
+        before_mask, after_mask = head[:start], head[start + _MASK_DIGITS :]
+        key = before_mask + after_mask
+        known = self._lines.get(key)
+        if known is None:
+            return self._learn(line, head, before_mask, after_mask, key)
+        if head != known.text:
+            self._set_mask(known, head)
+        return known
+
+    def forget(self) -> None:
+        """Unlink the lines, so that they are freed without waiting for the garbage collector."""
+        for known in self._lines.values():
+            known.successor = None
+        self._lines.clear()
+
+    def _set_mask(self, known: KnownLine, head: str) -> None:
+        start = len(known.before_mask)
+        last = known.step
+        if known.other_steps is None:
+            known.other_steps = {known.mask_digits: last}
+        mask = self._parse_mask(head[start : start + _MASK_DIGITS])
+        step = known.other_steps.get(self._mask_digits)
+        if step is None:
+            step = Step(
+                last.index, mask, mask & known.form.lane_mask != 0, last.barrier, last.barrier_threads
+            )
+            if len(known.other_steps) < _MAX_MASKS:
+                known.other_steps[self._mask_digits] = step
+        known.text = head
+        known.step = step
+        known.mask_digits = self._mask_digits
+        known.lanes = None
+
+    def _parse_mask(self, digits: str) -> int:
+        if digits != self._mask_digits:
+            if not digits.isalnum():
+                raise LineError("it does not start with a PC and a mask of eight digits")
+            self._mask = parse_number(digits, 16, "mask")
+            self._mask_digits = digits
+        return self._mask
+
+    def _learn(self, line: str, head: str, before_mask: str, after_mask: str, key: str) -> KnownLine:
+        if not before_mask or not after_mask.startswith(" "):
+            raise LineError("it does not start with a PC and a mask of eight digits")
+        mask = self._parse_mask(head[len(before_mask) : len(before_mask) + _MASK_DIGITS])
+        fields = _parse_fields(key, before_mask, after_mask)
+        if fields.encoding == NO_ADDRESSES and len(head) < len(line):  # That 0x belongs to the tail.
+            head, after_mask = line, line[len(before_mask) + _MASK_DIGITS :]
+            key = before_mask + after_mask
+            fields = _parse_fields(key, before_mask, after_mask)
+
+        step = Step(self._index(fields.instruction), mask, mask & fields.form.lane_mask != 0)
+        if fields.form.is_barrier:
+            step.barrier, step.barrier_threads = fields.barrier(self._has_two_immediates)
+            if step.barrier_threads and not self._has_two_immediates:
+                self.guessed_barrier_numbers = True
+        if len(self._lines) >= _MAX_LINES:
+            self.forget()
+        known = self._lines[key] = KnownLine(head, before_mask, after_mask, fields, step)
+        return known
+
+    def _index(self, instruction: Instruction) -> int:
+        key = _identity(instruction)
+        index = self._indices.get(key)
+        if index is None:
+            index = self._indices[key] = len(self._instructions)
+            if index >= MAX_STATIC_INSTRUCTIONS:
+                raise UnsupportedError(
+                    f"the kernel has more than the limit of {MAX_STATIC_INSTRUCTIONS:,} different "
+                    "instructions. Check that the file holds only one kernel."
+                )
+            self._instructions.append(instruction)
+        return index
+
+
+def _identity(instruction: Instruction) -> tuple[int, int, str]:
+    """A PC is not enough, as each function that was compiled apart starts from 0."""
+    return instruction.pc, instruction.immediate, instruction.text
+
+
+def _parse_fields(key: str, before_mask: str, after_mask: str) -> Fields:
+    fields = _fields.get(key)
+    if fields is None:
+        if len(_fields) >= _MAX_LINES:
+            _fields.clear()
+        fields = _fields[key] = Fields(before_mask, after_mask)
+    return fields

@@ -1,5 +1,6 @@
 """Finding a config by name or path, and following its `extends`."""
 
+import difflib
 import functools
 import os
 import re
@@ -31,8 +32,19 @@ def load_config(source: ConfigSource) -> Config:
     if isinstance(source, Config):
         return source
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A config is a preset's name, a path or a Config, not a {type(source).__name__}.")
-    return validate(Config, _read_layers(locate_config(source), ()))
+        raise InputError(f"{source!r:.60} is not a config. Give a preset's name, a path or a Config.")
+    document = _read_layers(locate_config(source), ())
+    missing = [
+        name
+        for name, field in Config.model_fields.items()
+        if field.is_required() and name not in document.data
+    ]
+    if len(missing) > 1 and document.data.keys() <= Config.model_fields.keys():
+        raise document.error(
+            (),
+            f"lacks {', '.join(missing)}. To take them from a preset, add a line such as 'extends: ampere'.",
+        )
+    return validate(Config, document)
 
 
 def preset_names() -> list[str]:
@@ -89,6 +101,8 @@ def _read_layers(path: Path, children: tuple[Path, ...]) -> Document:
     # A name is never inherited: a variant must not pass for the GPU it extends.
     document.data.setdefault("name", path.stem)
     if "extends" not in document.data:
+        for near in difflib.get_close_matches("extends", document.data, n=1, cutoff=0.7):
+            raise document.error((near,), "unknown key. Did you mean 'extends'?")
         return overlay(Document({}, document.source), document)
 
     parent_name = document.data.pop("extends")

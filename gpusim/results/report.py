@@ -18,7 +18,7 @@ from gpusim.results.plots.hotspots import has_source_lines
 from gpusim.results.records import KernelRecord
 from gpusim.results.result import Result
 from gpusim.results.states import state
-from gpusim.results.summary import KERNELS_SHOWN, bottleneck, diagnose
+from gpusim.results.summary import bottleneck, diagnose, heaviest
 from gpusim.results.text import caveats, headline, shown
 
 
@@ -32,7 +32,7 @@ def save_report(result: Result, path: StrPath) -> None:
     environment.filters |= {"shown": shown, "kernel_title": kernel_title, "bottleneck": bottleneck}
     template = resources.files("gpusim.results").joinpath("report.html.j2").read_text(encoding="utf-8")
     records = result.records
-    longest = sorted(records, key=lambda record: -record.cycles)[:KERNELS_SHOWN]
+    longest = [launches[0] for launches in heaviest(records)]
     page = environment.from_string(template).render(
         result=result,
         headline=headline(result),

@@ -119,7 +119,7 @@ class Result:
         return sample_table(self.records)
 
     def summary(self, kernel: int | None = None) -> str:
-        """The bottleneck of one kernel, or of the longest ones, with its evidence."""
+        """The bottleneck of one kernel, or of those that take the most cycles, with its evidence."""
         return summarise(self._select(kernel), self.gpu.sm_count)
 
     def plot_stalls(self, *, normalise: bool = True, ax: Axes | None = None) -> Axes:

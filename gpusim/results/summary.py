@@ -63,19 +63,32 @@ def diagnose(record: KernelRecord, sm_count: int) -> Diagnosis:
     return Diagnosis(bottleneck(record), list(_evidence(record, sm_count)))
 
 
+def heaviest(records: Sequence[KernelRecord]) -> list[list[KernelRecord]]:
+    """The few kernels that take the most cycles, each as its launches of one shape, the longest first."""
+    launches: dict[object, list[KernelRecord]] = {}
+    for record in sorted(records, key=lambda record: -record.cycles):
+        launches.setdefault((record.name, record.label, record.grid, record.block), []).append(record)
+    return sorted(launches.values(), key=lambda group: -_cycles(group))[:KERNELS_SHOWN]
+
+
 def summarise(records: Sequence[KernelRecord], sm_count: int) -> Text:
-    """The bottleneck of each of the longest kernels, with its evidence."""
-    cycles = sum(record.cycles for record in records) or 1
-    longest = sorted(records, key=lambda record: -record.cycles)[:KERNELS_SHOWN]
+    """The bottleneck of each of the heaviest kernels, with its evidence."""
+    groups, cycles = heaviest(records), _cycles(records) or 1
     lines = []
-    for record in longest:
-        diagnosis = diagnose(record, sm_count)
-        share = f" ({record.cycles / cycles:.1%} of all cycles)" if len(records) > 1 else ""
-        lines.append(f"Kernel {kernel_title(record, 60)}{share} is limited by {diagnosis.bottleneck}.")
+    for group in groups:
+        diagnosis = diagnose(group[0], sm_count)
+        lines.append(f"Kernel {kernel_title(group[0], 60)} is limited by {diagnosis.bottleneck}.")
+        if len(records) > 1:
+            subject = f"Its {len(group)} launches take" if len(group) > 1 else "It takes"
+            lines.append(f"  - {subject} {_cycles(group) / cycles:.1%} of all cycles.")
         lines += [f"  - {fact}" for fact in diagnosis.evidence]
-    if rest := len(records) - len(longest):
-        rest_share = 1 - sum(record.cycles for record in longest) / cycles
-        lines.append(f"The other kernels ({rest}) take {rest_share:.1%} of all cycles.")
+    if rest := len(records) - sum(map(len, groups)):
+        lines.append(
+            f"The other kernels ({rest}) take {1 - sum(map(_cycles, groups)) / cycles:.1%} of all cycles."
+        )
+    if len(records) > 1:
+        overhead = sum(record.launch_cycles for record in records) / cycles
+        lines.append(f"Launch overhead is {overhead:.1%} of all cycles.")
     return Text("\n".join(lines))
 
 
@@ -83,6 +96,10 @@ def main_producer(record: KernelRecord, waiter: InstructionRecord) -> Instructio
     """The instruction whose result `waiter` waited for longest."""
     row = max(waiter.producers, key=waiter.producers.__getitem__, default=None)
     return None if row is None else record.instructions[row]
+
+
+def _cycles(records: Sequence[KernelRecord]) -> int:
+    return sum(record.cycles for record in records)
 
 
 def _busiest_unit(record: KernelRecord) -> tuple[str, float]:
@@ -94,7 +111,7 @@ def _evidence(record: KernelRecord, sm_count: int) -> Iterator[str]:
     if record.launch_cycles > 0.2 * record.cycles > 0:
         yield f"The launch takes {record.launch_cycles / record.cycles:.0%} of its {record.cycles:,} cycles."
     unit, share = _busiest_unit(record)
-    yield f"The busiest resource is {unit}, at {share:.0%} of its peak while blocks run."
+    yield f"The busiest resource is {unit}, at {share:.1%} of its peak while blocks run."
     yield from _stall_evidence(record)
     if share < SATURATED:
         yield from _parallelism_evidence(record, sm_count)

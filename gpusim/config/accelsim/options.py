@@ -40,7 +40,7 @@ class Option(NamedTuple):
 
 def read_options(paths: Iterable[StrPath]) -> dict[str, Option]:
     """Options by name. As in Accel-Sim, a later one replaces an earlier one."""
-    options = {}
+    options: dict[str, Option] = {}
     for path in paths:
         found = _parse(read_text(path, "config"), str(path))
         if not found:

@@ -1,7 +1,7 @@
 """Kernels against the hardware's peaks: utilisation and the roofline."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
@@ -10,7 +10,6 @@ from gpusim.results.figures import mean_utilisation, running_cycles
 from gpusim.results.gpu import Gpu
 from gpusim.results.names import kernel_title
 from gpusim.results.plots.canvas import (
-    SERIES_COLOURS,
     label_rows,
     legend_beside,
     literal,
@@ -19,9 +18,10 @@ from gpusim.results.plots.canvas import (
     set_title,
 )
 from gpusim.results.records import KernelRecord
+from gpusim.results.summary import heaviest
 
 MEMORY_LEVELS = ("l1", "crossbar", "l2", "dram")
-MARKERS = "osD^vP"
+MARKERS = "osD^v."
 
 
 class Point(NamedTuple):
@@ -35,10 +35,10 @@ def plot_utilisation(records: Sequence[KernelRecord], title: str, ax: Axes | Non
     ax = prepare(ax, 7, 1.3 + 0.24 * max(len(shares), 6))
     colours = [series_colour(unit in MEMORY_LEVELS) for unit in shares]
     bars = ax.barh(range(len(shares)), list(shares.values()), color=colours)
-    ax.bar_label(bars, [f"{share:.0%}" for share in shares.values()], padding=3, fontsize=9)
+    ax.bar_label(bars, [f"{share:.1%}" for share in shares.values()], padding=3, fontsize=9)
     label_rows(ax, list(shares))
     ax.axvline(1, color="grey", linestyle=":", linewidth=1)
-    ax.set_xlim(0, 1.1)
+    ax.set_xlim(0, 1.15)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("share of peak, launch left out")
     set_title(ax, title)
@@ -61,27 +61,33 @@ def plot_roofline(records: Sequence[KernelRecord], gpu: Gpu, title: str, ax: Axe
         0.02, 0.97, f"DRAM {gpu.dram_bandwidth / 1e9:,.0f} GB/s", transform=ax.transAxes, va="top", fontsize=8
     )
 
-    # The longest kernels get a colour and a name. The last colour, grey, is for the rest.
-    handles, labels = [], []
-    named = len(SERIES_COLOURS) - 1
-    for rank, point in enumerate(points):
-        cached = point.intensity == float("inf")
-        marker = ">" if cached else MARKERS[rank] if rank < named else "."
-        colour, layer = series_colour(min(rank, named)), 3 + (rank < named)
-        (handle,) = ax.plot(min(point.intensity, right / 1.2), point.rate, marker, color=colour, zorder=layer)
-        if rank <= named:
-            handles.append(handle)
-            name = kernel_title(point.record, 28) + " (no DRAM traffic)" * cached
-            labels.append(name if rank < named else f"{len(points) - named} shorter kernels")
+    _draw_points(ax, points, edge=right / 1.2)
     if idle := len(records) - len(points):
         note = f"{idle} of {len(records)} kernels do no floating-point or tensor work"
-        ax.text(0.98, 0.02, note, transform=ax.transAxes, ha="right", fontsize=8, color="dimgrey")
-    legend_beside(ax, handles, labels)
+        ax.text(0.02, 0.02, note, transform=ax.transAxes, fontsize=8, color="dimgrey")
     ax.set_ylim(top=2 * ax.get_ylim()[1])
     ax.yaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set(xlabel="operations for each DRAM byte", ylabel="operations a second, launch left out")
     set_title(ax, title)
     return ax
+
+
+def _draw_points(ax: Axes, points: Sequence[Point], edge: float) -> None:
+    """The heaviest kernels get a colour and a name. One that never reaches DRAM is an arrow at the edge."""
+    groups = heaviest([point.record for point in points])
+    ranks = {record.number: rank for rank, launches in enumerate(groups) for record in launches}
+    legend: dict[int, tuple[object, str]] = {}
+    for point in points:
+        rank, cached = ranks.get(point.record.number, -1), point.intensity == float("inf")
+        style: dict[str, Any] = {
+            "color": series_colour(rank),
+            "zorder": 3 + (rank >= 0),
+        }  # The last colour is grey.
+        (handle,) = ax.plot(min(point.intensity, edge), point.rate, ">" if cached else MARKERS[rank], **style)
+        name = kernel_title(point.record, 28) + " (no DRAM traffic)" * cached
+        legend.setdefault(rank % len(MARKERS), (handle, name if rank >= 0 else "other kernels"))
+    entries = [legend[rank] for rank in sorted(legend)]
+    legend_beside(ax, [handle for handle, _ in entries], [name for _, name in entries])
 
 
 def _point(record: KernelRecord) -> Point | None:

@@ -74,7 +74,7 @@ def plot_heat_map(cells: Cells, keys: Sequence[str], metric: str, title: str, ax
     if grid.size <= MAX_LABELLED_CELLS:
         for (row, column), value in np.ndenumerate(grid):
             text = "none" if math.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
-            colour = "white" if not math.isnan(value) and image.norm(value) < 0.55 else "black"
+            colour = "white" if value < np.mean(image.get_clim()) else "black"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=9)
     _label_columns(ax, columns, keys[0])
     label_rows(ax, [", ".join(row) for row in rows])

@@ -1,0 +1,192 @@
+"""Running many points: each once, in parallel, and resumably."""
+
+import functools
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypedDict
+
+from tqdm import tqdm
+
+from gpusim.config import Config
+from gpusim.config.yaml_reader import StrPath
+from gpusim.errors import GpusimError, InputError
+from gpusim.policies import check_policies, custom_policies
+from gpusim.results.result import Result
+from gpusim.results.storage import load_result
+from gpusim.run.selection import Selection, select_kernels
+from gpusim.study.executors import Runner, all_cores, open_runner
+from gpusim.study.policy_code import PolicyCode
+from gpusim.study.store import Store, is_intact
+from gpusim.study.tasks import Parse, Simulate, Task
+from gpusim.trace.kernel import Kernel, Trace
+from gpusim.trace.native.reader import NativeKernel
+from gpusim.workloads.base import Workload
+from gpusim.workloads.resolve import WorkloadSource, load_workload
+
+Workloads = WorkloadSource | Iterable[WorkloadSource]
+
+
+class BatchOptions(TypedDict, total=False):
+    """The keywords of `compare`, `sweep` and `sensitivity`. The first three are those of `simulate`."""
+
+    kernels: Selection
+    mode: str
+    unknown_opcodes: str
+    out: StrPath | None  # The folder for finished points. The default is in the user's cache.
+    jobs: int | None  # Local processes. The default is one for each core.
+    executor: Any  # A dask client or scheduler address, or a submitit executor.
+    progress: bool | None  # The default is a bar on a terminal.
+
+
+@dataclass
+class Point:
+    """One workload on one config. After the batch it has a result in the store, or an error."""
+
+    workload: Workload
+    config: Config
+    workload_name: str
+    config_name: str
+    settings: Mapping[str, Any] = field(default_factory=dict)  # Its place in a sweep.
+    path: Path | None = None
+    error: str = ""
+
+    def result(self) -> Result:
+        if self.error or self.path is None:
+            raise InputError(f"{self.workload_name} on {self.config_name} has no result. {self.error}")
+        return load_result(self.path)
+
+
+class Batch:
+    def __init__(
+        self,
+        *,
+        kernels: Selection = None,
+        mode: str = "detailed",
+        unknown_opcodes: str = "error",
+        out: StrPath | None = None,
+        jobs: int | None = None,
+        executor: Any = None,
+        progress: bool | None = None,
+    ) -> None:
+        _check_choice("mode", mode, ("detailed", "fast"))
+        _check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
+        if jobs is not None and (type(jobs) is not int or jobs < 1):
+            raise InputError(f"jobs is {jobs!r}. Give 1 or more, or leave it out to use every core.")
+        self.kernels = list(kernels) if isinstance(kernels, Iterator) else kernels
+        self.mode, self.unknown_opcodes = mode, unknown_opcodes
+        self.out, self.jobs, self.executor = out, jobs or all_cores(), executor
+        self.progress = sys.stderr.isatty() if progress is None else progress
+
+    def run(self, points: Sequence[Point]) -> None:
+        """Give each point its result or its error. Only points that the store lacks are simulated."""
+        for point in points:
+            check_policies(point.config)
+        plan = _Plan(self, Store(self.out))
+        for point in points:
+            try:
+                trace = point.workload.trace(point.config)
+            except GpusimError as error:  # A kernel that cannot be built for this GPU, say.
+                point.error = str(error)
+            else:
+                point.path = plan.add(point, trace, sorted(select_kernels(trace.kernels, self.kernels)))
+        if not plan.simulations:
+            return
+
+        jobs = min(self.jobs, len(plan.simulations))
+        if jobs == 1 and self.executor is None:
+            for task in plan.simulations.values():
+                task.policies = None
+        with open_runner(jobs, self.executor) as runner:
+            self._run_tasks(runner, plan.shared_parses(), "reading", "kernel")
+            errors = self._run_tasks(runner, list(plan.simulations.values()), "simulating", "point")
+        for point in points:
+            if point.path in errors:
+                point.error = errors[point.path]
+
+    def _run_tasks(
+        self, runner: Runner, tasks: Sequence[Task], doing: str, unit: str
+    ) -> dict[Path | None, str]:
+        with closing(runner(tasks)) as outcomes:
+            bar = tqdm(
+                outcomes, doing, len(tasks), leave=False, unit=unit, disable=not (self.progress and tasks)
+            )
+            return {task.target: error for task, error in bar}
+
+
+class _Plan:
+    """The simulations that are still to do, and the kernels that they read."""
+
+    def __init__(self, batch: Batch, store: Store) -> None:
+        self.batch, self.store = batch, store
+        self.simulations: dict[Path, Simulate] = {}
+        self.parses: dict[Path, Parse] = {}
+        self.readers: Counter[Path] = Counter()
+        self.fingerprint = functools.cache(lambda kernel: kernel.fingerprint())
+
+    def add(self, point: Point, trace: Trace, numbers: list[int]) -> Path:
+        """Plan the point unless it is done, and return where its result is or will be."""
+        batch, config = self.batch, point.config
+        launches = [(place, each) for place, each in enumerate(trace.commands) if isinstance(each, Kernel)]
+        chosen = dict(launches[number - 1] for number in numbers)
+        content = [
+            [self.fingerprint(chosen[place]), repr(chosen[place].header)] if place in chosen else repr(each)
+            for place, each in enumerate(trace.commands)
+            if place in chosen or not isinstance(each, Kernel)
+        ]
+        policies = PolicyCode(custom_policies(config))
+        options = {"kernels": numbers, "mode": batch.mode, "unknown_opcodes": batch.unknown_opcodes}
+        path = self.store.point_path(
+            point.workload.name, content, config.settings(), policies.digest, options
+        )
+        if path not in self.simulations and not is_intact(path):
+            self.simulations[path] = Simulate(
+                target=path,
+                workload=point.workload,
+                config=config,
+                policies=policies,
+                options=options,
+                # Fast mode reads only a part of each kernel, so parsing all of it would be a loss.
+                parsed=self._plan_parses(chosen) if batch.mode == "detailed" else {},
+            )
+        return path
+
+    def shared_parses(self) -> list[Parse]:
+        return [task for path, task in self.parses.items() if self.readers[path] > 1 and not path.exists()]
+
+    def _plan_parses(self, kernels: Mapping[int, Kernel]) -> dict[int, Path]:
+        paths = {}
+        for place, kernel in kernels.items():
+            if not isinstance(kernel, NativeKernel):
+                paths[place] = path = self.store.trace_path(self.fingerprint(kernel))
+                self.parses.setdefault(path, Parse(target=path, kernel=kernel))
+                self.readers[path] += 1
+        return paths
+
+
+def load_workloads(sources: Workloads) -> dict[str, Workload]:
+    """One workload or several, each under a name of its own."""
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
+        sources = [sources]
+    workloads = [load_workload(source) for source in sources]
+    if not workloads:
+        raise InputError("There are no workloads. Give at least one.")
+    return dict(zip(distinct([each.name for each in workloads]), workloads, strict=True))
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each repeat."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidates = (name if count == 1 else f"{name} #{count}" for count in range(1, len(names) + 2))
+        taken[next(each for each in candidates if each not in taken)] = None
+    return list(taken)
+
+
+def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} is {value!r}. Give {' or '.join(map(repr, choices))}.")

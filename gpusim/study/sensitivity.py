@@ -1,0 +1,140 @@
+"""Which resource would help most: simulate again with each one doubled or idealised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
+
+import pandas as pd
+
+from gpusim.config import Config, ConfigSource
+from gpusim.config.loading import load_config, nearest_preset
+from gpusim.errors import InputError, SimulationError
+from gpusim.results.export import export_table
+from gpusim.results.figures import mean_utilisation
+from gpusim.results.text import caveats
+from gpusim.study.batch import Batch, BatchOptions, Point
+from gpusim.study.comparison import tidy_html
+from gpusim.study.scaling import scaled
+from gpusim.workloads.resolve import WorkloadSource, load_workload
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Experiment(NamedTuple):
+    name: str
+    factors: Mapping[str, float]  # What each key is multiplied by.
+    unit: str = ""  # It is skipped if the baseline never uses this unit.
+
+
+class Sensitivity(pd.DataFrame):
+    """A DataFrame with a row for each change, the largest measured gain first."""
+
+    _metadata: ClassVar[list[str]] = ["_title"]
+    _title: str
+
+    def plot_gains(self, *, ax: Axes | None = None) -> Axes:
+        """A bar for each change."""
+        from gpusim.results.plots.studies import plot_gains
+
+        return plot_gains(dict(zip(self["change"], self["speedup"], strict=True)), self._title, ax)
+
+    def _repr_html_(self) -> str:
+        return tidy_html(self.drop(columns="settings"))
+
+
+def sensitivity(
+    workload: WorkloadSource, config: ConfigSource | None = None, **options: Unpack[BatchOptions]
+) -> Sensitivity:
+    """Simulate once for each major resource, doubled or idealised, and rank the gains.
+
+    The options are those of `compare`. The `settings` column holds each row's argument to `with_changes`.
+    """
+    batch, loaded = Batch(**options), load_workload(workload)
+    base = nearest_preset(loaded.binary_version) if config is None else load_config(config)
+
+    def point(changes: Mapping[str, Any]) -> Point:
+        try:
+            variant = base.with_changes(changes)
+        except InputError as error:  # The doubled value is past the schema's limit.
+            return Point(loaded, base, loaded.name, base.name, changes, error=str(error))
+        return Point(loaded, variant, loaded.name, variant.name, changes)
+
+    baseline = point({})
+    batch.run([baseline])
+    if baseline.error:
+        raise SimulationError(baseline.error)
+    records = baseline.result().records
+    used = mean_utilisation(records)
+
+    pairs: dict[str, tuple[Point, Point]] = {}
+    for experiment in _experiments(base):
+        changes = scaled(base, experiment.factors)
+        if changes and used.get(experiment.unit, 1):
+            pairs[experiment.name] = baseline, point(changes)
+    # Compiled stall counts would hide a shorter latency, so both sides of this pair use the scoreboard.
+    scoreboard = {"sm.dependences": "scoreboard"}
+    if latencies := scaled(base, {f"pipes.{name}.latency": 0.5 for name, _ in base.pipes}):
+        pairs["half the math latency"] = point(scoreboard), point(latencies | scoreboard)
+    batch.run([each for pair in pairs.values() for each in pair if not each.error])
+
+    rows = [{"change": name, **_gain(*pair)} for name, pair in pairs.items()]
+    columns = ["change", "speedup", "cycles", "time_us", "notes", "error", "settings"]
+    ranked = pd.DataFrame(rows, columns=columns).astype({"cycles": "Int64", "speedup": float})
+    table = Sensitivity(ranked.sort_values("speedup", ascending=False, kind="stable", ignore_index=True))
+    table._title = f"{loaded.name} on {base.name}"
+    if batch.out is not None:
+        export_table(table, Path(batch.out).expanduser() / "results.csv")
+    return table
+
+
+def _gain(before: Point, after: Point) -> dict[str, Any]:
+    row = {"notes": "", "error": after.error or before.error, "settings": after.settings}
+    if row["error"]:
+        return row
+    result = after.result()
+    speedup = before.result().time_us / result.time_us
+    return row | {
+        "speedup": speedup,
+        "cycles": result.cycles,
+        "time_us": result.time_us,
+        "notes": "\n".join(caveats(result)),
+    }
+
+
+def _experiments(config: Config) -> Iterator[Experiment]:
+    def doubled(*keys: str) -> dict[str, float]:
+        return dict.fromkeys(keys, 2)
+
+    def halved(*keys: str) -> dict[str, float]:
+        return dict.fromkeys(keys, 0.5)
+
+    yield Experiment("twice the SMs", doubled("sm.count", "sm.gpcs"))
+    yield Experiment(
+        "twice the warp slots and registers", doubled("sm.max_warps", "sm.max_blocks", "sm.registers")
+    )
+    for name in ("int", "imad", "fp32", "fp16", "fp64", "sfu"):
+        yield Experiment(f"twice the {name} rate", halved(f"pipes.{name}.interval"), name)
+    mma_intervals = [
+        key for key in config.settings() if key.startswith("tensor.") and key.endswith(".interval")
+    ]
+    yield Experiment("twice the tensor rate", halved(*mma_intervals), "tensor")
+    yield Experiment("twice the instruction caches", doubled("fetch.l0_size", "fetch.l1_size"))
+    queues = doubled("mio.queue", "mio.lg_queue", "mio.lsu_slots", "l1.outstanding")
+    yield Experiment("twice the SM's memory queues", queues, "l1")
+    yield Experiment("twice the L1 and shared memory", doubled("l1.size", "shared.carveouts"), "l1")
+    l1_rates = doubled("l1.bytes_per_cycle", "l1.tags_per_cycle", "mio.return_bytes")
+    l1_rates |= halved("mio.interval", "mio.operand_interval")
+    yield Experiment("twice the L1 and shared bandwidth", l1_rates, "l1")
+    yield Experiment("half the L1 and shared latency", halved("l1.latency", "shared.latency"), "l1")
+    ports = [f"crossbar.{end}_{way}_bytes" for end in ("sm", "gpc") for way in ("request", "reply")]
+    yield Experiment("twice the crossbar bandwidth", doubled(*ports))
+    yield Experiment("twice the L2 size", doubled("l2.size"))
+    l2_rates = doubled("l2.bytes_per_clock", "l2.fabric_bytes") | halved("l2.atomic_interval")
+    yield Experiment("twice the L2 bandwidth", l2_rates)
+    yield Experiment("half the L2 latency", halved("crossbar.latency", "l2.latency", "l2.fabric_latency"))
+    yield Experiment("twice the DRAM channels", doubled("dram.channels", "dram.requests_per_slice"))
+    yield Experiment("half the DRAM latency", halved("dram.latency", "dram.activate", "dram.precharge"))
+    yield Experiment("no launch overhead", {"launch.overhead": 0})

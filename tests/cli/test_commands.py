@@ -1,0 +1,171 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from study.tiny import small_gpu, write_trace
+
+import gpusim
+from gpusim.cli import main
+from gpusim.trace.accelsim.kernel import TextKernel
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds the trace `two` and the config `small.yaml`."""
+    monkeypatch.chdir(tmp_path)
+    write_trace(tmp_path / "two", names=["first", "second"])
+    small_gpu().save("small.yaml")
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+RUN = "run two --config small.yaml"
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys; from gpusim.cli.app import build_app; build_app(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pydantic", "pandas", "matplotlib", "rich"} & set(modules)
+
+
+def test_a_plain_run_loads_neither_pandas_nor_matplotlib(cli):
+    command = [sys.executable, "-X", "importtime", "-m", "gpusim.cli", *RUN.split()]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "simpy" in imports
+    assert not {"pandas", "matplotlib"} & set(imports)
+
+
+def test_json_is_all_of_standard_output(cli):
+    printed = json.loads(cli(f"{RUN} --json").out)
+    assert (printed["config"], printed["cycles"]) == ("small", gpusim.simulate("two", "small.yaml").cycles)
+    kernel = printed["kernels"][1]
+    assert (kernel["name"], kernel["warp_instructions"], kernel["thread_instructions"]) == (
+        "second",
+        72,
+        72 * 32,
+    )
+    assert sum(kernel["stalls"].values()) == kernel["warp_cycles"]
+    assert kernel["counters"]["l1.load_sectors"] == 8 * 4 * 4
+
+
+def test_set_changes_the_nearest_preset(cli):
+    printed = json.loads(cli("run two --set launch.overhead=0ns --kernels second --json").out)
+    assert printed["config"] == "volta launch.overhead=0ns"
+    assert [(each["number"], each["launch_cycles"]) for each in printed["kernels"]] == [(2, 0)]
+
+
+def test_every_file_is_written_and_a_timeline_changes_no_figure(cli):
+    files = {
+        "plot": "p.svg",
+        "save": "s.json.gz",
+        "export": "k.csv",
+        "report": "r.html",
+        "timeline": "t.pftrace",
+    }
+    outcome = cli(f"{RUN} " + " ".join(f"--{option} {name}" for option, name in files.items()))
+    assert outcome.status == 0
+    assert all(Path(name).stat().st_size for name in files.values())
+    assert outcome.out == cli(RUN).out == cli("show s.json.gz").out
+    assert "gpu_tot_sim_insn = 4608" in cli("show s.json.gz --format accelsim").out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{RUN} --plot absent/p.png", "its folder is missing"),
+        (f"{RUN} --plot p.bmpx", "End the name in .png"),
+        (f"{RUN} --save two", "also an input"),
+        (f"{RUN} --save .", "is a folder"),
+        (f"{RUN} --save a.json --export a.json", "another output"),
+        (f"{RUN} --set l2.size", "needs a key and a value"),
+        (f"{RUN} --set l2.sise=1MiB", "Did you mean 'l2.size'"),
+        (f"{RUN} --set sm.count=1 --set sm.count=2", "given twice"),
+        (f"{RUN} --json --format accelsim", "Keep one"),
+        (f"{RUN} --timeline t --timeline-sms x", "give SM numbers"),
+        ("run two --config two", "is a folder"),
+        ("run nowhere", "no such file"),
+        ("show small.yaml", "not a saved result"),
+        ("sweep two --vary sm.count=1,0", "sm.count"),
+        ("sweep two --vary sm.count=1 --out small.yaml", "cannot be used as a folder"),
+        ("compare two --configs volta --kernels 3", "numbered 1 to 2"),
+        ("compare two --configs volta --jobs 2 --slurm cpu", "Keep one"),
+    ],
+)
+def test_bad_input_gets_one_message_before_anything_runs(cli, monkeypatch, line, message):
+    monkeypatch.setattr(TextKernel, "blocks", lambda *_: pytest.fail("The trace was read."))
+    status, out, err = cli(line)
+    assert (status, out) == (2, "")
+    assert message in err
+    assert err.count("error: ") == 1
+
+
+def test_ctrl_c_keeps_the_finished_kernels_and_resume_goes_on(cli, monkeypatch):
+    blocks = TextKernel.blocks
+
+    def interrupted(kernel, *arguments):
+        if kernel.header.name == "second":
+            raise KeyboardInterrupt
+        return blocks(kernel, *arguments)
+
+    cold = f"{RUN} --set l2.between_kernels=cold --json"
+    with monkeypatch.context() as patch:
+        patch.setattr(TextKernel, "blocks", interrupted)
+        status, out, err = cli(cold)
+    assert (status, json.loads(out)["complete"], len(json.loads(out)["kernels"])) == (130, False, 1)
+    assert "--resume gpusim-interrupted-1.json.gz" in err
+    resumed = cli("run two --json --resume gpusim-interrupted-1.json.gz")
+    assert json.loads(resumed.out) == json.loads(cli(cold).out)
+
+
+def test_config_commands(cli):
+    assert "A100" in cli("config list").out
+    shown = cli("config show volta --set sm.count=40").out
+    Path("shown.yaml").write_text(shown)
+    assert "Peak FP32" in shown
+    assert cli("config diff volta shown.yaml").out.splitlines()[1].split() == ["sm.count", "80", "40"]
+
+    Path("gpgpusim.config").write_text("-gpgpu_n_clusters 3\n-gpgpu_n_cores_per_cluster 2\n-icnt_subnets 2")
+    assert "-icnt_subnets" in cli("config import gpgpusim.config --out imported.yaml").err
+    assert gpusim.load_config("imported.yaml").sm.count == 6
+
+
+def test_a_sweep_with_a_failed_point_writes_its_table_and_exits_1(cli):
+    status, out, err = cli(
+        "sweep two --config small.yaml --vary sm.max_warps=8,4 --out o --plot o/p.png --jobs 1"
+    )
+    rows = list(csv.DictReader(Path("o/results.csv").read_text().splitlines()))
+    cycles = gpusim.simulate("two", small_gpu().with_changes({"sm.max_warps": 8})).cycles
+    assert (status, [row["cycles"] for row in rows]) == (1, [str(cycles), ""])
+    assert "failed" in out
+    assert "error in 1 of 2 rows" in err
+
+
+def test_compare_and_a_study_file_print_the_same(cli):
+    Path("study.yaml").write_text("workloads: [two, two/kernel-1.traceg]\nconfigs: [small.yaml, t4]")
+    compared = cli(
+        "compare two two/kernel-1.traceg --configs small.yaml,t4 --csv c.csv --plot c.png --jobs 1"
+    )
+    assert "geometric mean" in compared.out
+    assert compared.out == cli("study study.yaml").out
+    assert len(Path("c.csv").read_text().splitlines()) == 1 + 4
+
+
+def test_sensitivity_ranks_its_rows(cli):
+    rows = json.loads(cli("sensitivity two --config small.yaml --kernels 1 --jobs 1 --json").out)["rows"]
+    assert rows[0]["change"] == "half the DRAM latency"
+    assert rows[0]["speedup"] > 1

@@ -1,0 +1,81 @@
+import pytest
+
+from gpusim import InputError, load_config
+from gpusim.config.accelsim.convert import convert
+
+OPTIONS = """\
+# A made-up chip
+-gpgpu_compute_capability_major 7
+-gpgpu_compute_capability_minor 5
+-gpgpu_n_clusters 5
+-gpgpu_n_cores_per_cluster 2
+-gpgpu_clock_domains 1000.0:2000.0:2000.0:500.0
+-gpgpu_num_sched_per_core 4
+-gpgpu_num_dp_units 1
+-gpgpu_n_mem 3  # channels
+-gpgpu_n_sub_partition_per_mchannel 2
+-gpgpu_cache:dl2 S:64:128:8,F:B:m:L:P,A:192:4,32:0,32
+-gpgpu_cache:dl1 S:4:128:64,L:T:m:L:L,A:512:8,16:0,32
+-gpgpu_shmem_size 65536
+-gpgpu_l2_rop_latency 100
+-gpgpu_dram_buswidth 4
+-gpgpu_n_mem_per_ctrlr 1
+-dram_data_command_freq_ratio 4
+-dram_latency 50
+-gpgpu_dram_timing_opt "nbk=8:CCD=1:RRD=2:RCD=10:RAS=20:RP=5:
+                        RC=25:CL=10"
+-gpgpu_kernel_launch_latency 3000
+-gpgpu_scheduler warp_limiting:2:4
+-visualizer_enabled 0
+"""
+
+
+@pytest.fixture
+def run_import(tmp_path):
+    def run_import(options):
+        (tmp_path / "gpgpusim.config").write_text(options)
+        (tmp_path / "trace.config").write_text("-trace_opcode_latency_initiation_dp 54,16")
+        imported = convert([tmp_path / "gpgpusim.config", tmp_path / "trace.config"], "mine")
+        (tmp_path / "mine.yaml").write_text(imported.yaml)
+        return imported, load_config(tmp_path / "mine.yaml")
+
+    return run_import
+
+
+def test_values_are_converted_to_our_units(run_import):
+    _, config = run_import(OPTIONS)
+    assert (config.name, config.sm.count, config.sm.clock) == ("mine", 5 * 2, 1e9)
+    assert (config.l2.size, config.l2.slices, config.l2.replacement) == (64 * 128 * 8 * 6, 3 * 2, "fifo")
+    assert 2 * config.crossbar.latency + config.l2.latency == 100 * 2000 / 1000
+    assert (config.l1.size, config.shared.carveouts) == (4 * 128 * 64 + 65536, (65536,))
+    assert (config.dram.channel_bits, config.dram.clock) == (4 * 8, 500e6 * 4 / 2)
+    assert (config.dram.banks, config.dram.activate, config.dram.latency) == (8, 10 * 2, 50 + 10 * 2)
+    assert (config.pipes.fp64.latency, config.pipes.fp64.interval) == (54, 16 * 4)  # Four share one unit.
+    assert config.launch.overhead == 3000
+    assert config.tensor == load_config("turing").tensor
+
+
+def test_options_without_a_counterpart_are_listed(run_import):
+    imported, _ = run_import(OPTIONS)
+    assert imported.left_out == ["-gpgpu_scheduler", "-visualizer_enabled"]
+
+
+def test_a_later_option_wins_as_in_accelsim(run_import):
+    assert run_import(OPTIONS + "-gpgpu_n_clusters 7")[1].sm.count == 14
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1000.0:", "3:", "gpgpusim.config:6: .*slip of units"),
+        ("S:64:128:8", "S:64:128:0", "gpgpusim.config:11: -gpgpu_cache:dl2 .*above zero"),
+        ("clusters 5", "clusters five", "gpgpusim.config:4: .*should be a number"),
+        ("clusters 5", "clusters 0", "gpgpusim.config:4: -gpgpu_n_clusters: sm.count"),
+        ("clusters 5", "clusters 5 6", "gpgpusim.config:4: '6' is not an option"),
+        ('CL=10"', "CL=10", "gpgpusim.config:19: a quote is never closed"),
+        ("-gpgpu_n_clusters 5", "", "Give gpgpusim.config"),
+    ],
+)
+def test_a_bad_value_names_its_line(run_import, old, new, message):
+    with pytest.raises(InputError, match=message):
+        run_import(OPTIONS.replace(old, new))

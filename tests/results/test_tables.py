@@ -1,0 +1,100 @@
+import csv
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from results.made_up import AWKWARD, KERNEL, kernels, result_of
+
+from gpusim import InputError
+from gpusim.results.accelsim import accelsim_text
+from gpusim.results.names import plain_name
+
+
+def test_headline_figures_follow_from_the_record():
+    row = result_of([KERNEL]).kernels.loc[1]
+    assert (row["name"], row.ipc, row.top_stall) == ("saxpy<float>", 500 / 1000, "long_scoreboard")
+    assert (row.l1_hit_rate, row.l2_hit_rate, row.dram_gb_per_s) == (25 / 100, 15 / 75, 2000 / 1000)
+
+
+def test_an_unused_cache_has_no_hit_rate():
+    result = result_of(kernels(1, counters={}))
+    assert result.kernels.l1_hit_rate.isna().all()
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["kernels"][0]["l1_hit_rate"] is None
+
+
+def test_overlapping_kernels_are_counted_once():
+    result = result_of([KERNEL, replace(KERNEL, number=2, start_cycle=500)])
+    assert (result.cycles, result.time_us) == (1500, 1.5)
+
+
+def test_tables_agree_on_the_warp_cycles():
+    result = result_of(kernels(2))
+    assert list(result.stalls.sum(axis="columns")) == [2000, 2000]
+    assert list(result.instructions.groupby("kernel").long_scoreboard.sum()) == [1200, 1200]
+    assert list(result.instructions.waits_for[:2].fillna(-1)) == [-1, 0x00]
+    assert list(result.samples.start_cycle) == [200, 400, 1200, 1400]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_Z6vecAddPdS_S_i", "vecAdd"),
+        ("_ZN12_GLOBAL__N_11fILi4EEEvPFviE", "f<4>"),
+        ("_Zbad", "_Zbad"),
+        ("k", "k"),
+    ],
+)
+def test_names_lose_their_namespaces_and_parameters(symbol, name):
+    assert plain_name(symbol) == name
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({}, "limited by memory latency"),
+        ({}, "100% of that is at 0x0010 'FADD R2, R2', waiting for 0x0000 'LDG.E R2, [R4]'"),
+        ({}, "only 2 of the 4 SMs"),
+        ({"grid": (100, 1, 1)}, "at most 50%, limited by registers"),
+        ({"launch_cycles": 600}, "limited by launch overhead"),
+        ({"utilisation": {"dram": 0.9}}, "limited by DRAM bandwidth"),
+        ({"counters": {"shared.wavefronts": 40, "shared.bank_conflicts": 30}}, "Bank conflicts cause 75%"),
+    ],
+)
+def test_the_summary_names_the_bottleneck_and_its_evidence(changes, verdict):
+    assert verdict in result_of(kernels(1, **changes)).summary()
+
+
+def test_many_kernels_get_one_line_each_and_one_diagnosis():
+    text = str(result_of(kernels(551, notes=["Cut short."])))
+    assert sum("saxpy<float>  " in line for line in text.splitlines()) == 551
+    assert text.count("is limited by") == text.count("Cut short.") == 1
+    assert "Its 551 launches take 100.0%" in text
+
+
+def test_estimates_are_marked():
+    text = str(result_of(kernels(1, simulated_fraction=0.1, estimated_error=0.03)))
+    assert all(mark in text for mark in ("about 1,000 cycles", "~1,000", "10.00% of the kernel", "3.0%"))
+
+
+def test_a_name_cannot_steer_the_terminal():
+    assert "\x1b" not in str(result_of(kernels(1, name="a\x1b[2Jb"), workload="\x1b"))
+
+
+def test_exports_hold_the_same_figures_and_names_stay_text(tmp_path):
+    result = result_of(kernels(2, name=AWKWARD))
+    for suffix in ("csv", "json", "parquet"):
+        result.export(tmp_path / f"k.{suffix}")
+        table = getattr(pd, f"read_{suffix}")(tmp_path / f"k.{suffix}")
+        assert (list(table.kernel), list(table.ipc)) == ([1, 2], [0.5, 0.5])
+    assert next(csv.DictReader((tmp_path / "k.csv").read_text().splitlines()))["name"] == f"'{AWKWARD}"
+    assert "<script>" not in result._repr_html_()
+    with pytest.raises(InputError, match=r"End the name in \.csv"):
+        result.export(tmp_path / "k.xlsx")
+
+
+def test_accelsims_statistics_count_threads_and_accumulate():
+    last = dict(line.strip().split(" = ") for line in accelsim_text(kernels(2)).splitlines() if line)
+    assert (last["gpu_sim_cycle"], last["gpu_tot_sim_cycle"]) == ("1000", "2000")
+    assert (last["gpu_sim_insn"], last["gpu_tot_sim_insn"], float(last["gpu_ipc"])) == ("16000", "32000", 16)
+    assert (last["L1D_total_cache_accesses"], last["L2_total_cache_misses"]) == ("240", "120")

@@ -23,12 +23,12 @@ sm:
   register_banks: 2         # [Huerta], [Jia]
   predicate_latency: 13     # [ptxas]
   jump_latency: 12          # [H100]
-  barrier_latency: 24       # [H100]
+  barrier_latency: 22       # [H100] 20 for four warps, 28 for eight
 
 pipes:
   int: {latency: 4, interval: 2}                  # [Jia]; 16 lanes [spec]
   imad: {latency: 4, interval: 2, shares: fp32}   # [ptxas]; runs on 16 of the FP32 lanes
-  sfu: {latency: 18, interval: 8, queue: 4}       # [H100]; 4 lanes [spec]
+  sfu: {latency: 17, interval: 8, queue: 4}       # [H100]; 4 lanes [spec]
   uniform: {latency: 4, interval: 2}              # [guess] as the integer pipe
   branch: {latency: 5, interval: 2}               # [ptxas]
 
@@ -42,7 +42,7 @@ constant:
   size: 2KiB                # [Jia]
   latency: 28               # [Huerta], [Jia]
   miss_latency: 79          # [Huerta]
-  interval: 2               # [guess]
+  interval: 8               # [H100]
 
 mio:
   queue: 8                  # [H100]
@@ -59,7 +59,7 @@ l1:
   texture_latency: 80       # [guess]
   miss_queue: 32            # [guess]
   tags_per_cycle: 4         # [spec] Nsight Compute's description of the tag stage
-  outstanding: 256          # [guess]
+  outstanding: 1024         # [H100] at least 700
 
 crossbar:
   sm_request_bytes: 32      # [H100]
@@ -69,7 +69,9 @@ l2:
   ways: 16                  # [Jia]
   replacement: lru          # [guess]
   hash: mix                 # The real hash is unpublished.
-  atomic_interval: 1        # [guess]
+  interleave: 512B          # [H100]
+  atomic_interval: 1        # [H100]
+  atomic_latency: 3         # [H100]
   partitions: 1
   fabric_latency: 100       # Only used with more than one partition.
   fabric_bytes: 32
@@ -87,12 +89,12 @@ dram:
   row_cycle: 45ns           # [JEDEC]
   activate_interval: 3ns    # [JEDEC]
   turnaround: 10ns          # [JEDEC]
-  refresh_interval: 240ns   # [JEDEC] one bank at a time
-  refresh_time: 10ns        # [guess]
+  refresh_interval: 3900ns  # [JEDEC]
+  refresh_time: 210ns       # [H100] the tail of its latency, and 94% of its peak bandwidth
 
 launch:
   overhead: 2080ns          # [H100] as Nsight Compute sees it
-  block_interval: 1         # [H100]
-  block_latency: 200        # [H100]
-  warp_interval: 1          # [H100]
+  block_interval: 1.2       # [H100]
+  block_latency: 240        # [H100]
+  warp_interval: 4          # [H100]
   overlap_streams: false

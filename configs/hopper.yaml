@@ -18,17 +18,17 @@ pipes:
 
 tensor:                     # mma.sync [Luo], which stays below the wgmma peak
   f16_f16: &f16
-    m16n8k8: {latency: 16, interval: 4.4}
-    m16n8k16: {latency: 24, interval: 6.6}
-    m16n8k16_sparse: {latency: 16, interval: 6.6}
-    m16n8k32_sparse: {latency: 24, interval: 9}
+    m16n8k8: {latency: 16, interval: 4}
+    m16n8k16: {latency: 24, interval: 6}
+    m16n8k16_sparse: {latency: 16, interval: 6}
+    m16n8k32_sparse: {latency: 24, interval: 8}
   f16_f32: *f16
   bf16_f32: *f16
   tf32_f32:
-    m16n8k4: {latency: 16, interval: 4.4}
-    m16n8k8: {latency: 24, interval: 6.6}
-    m16n8k8_sparse: {latency: 16, interval: 6.6}
-    m16n8k16_sparse: {latency: 24, interval: 9}
+    m16n8k4: {latency: 16, interval: 4}
+    m16n8k8: {latency: 24, interval: 6}
+    m16n8k8_sparse: {latency: 16, interval: 6}
+    m16n8k16_sparse: {latency: 24, interval: 8}
   f64_f64:                  # rate [spec], latency [guess]
     m8n8k4: {latency: 18, interval: 16}
     m16n8k4: {latency: 26, interval: 16}
@@ -36,11 +36,11 @@ tensor:                     # mma.sync [Luo], which stays below the wgmma peak
     m16n8k16: {latency: 74, interval: 64}
   s8_s32:
     m8n8k16: {latency: 14, interval: 4}
-    m16n8k16: {latency: 16, interval: 4.4}
-    m16n8k32: {latency: 24, interval: 6.6}
-    m16n8k32_sparse: {latency: 16, interval: 6.6}
-    m16n8k64_sparse: {latency: 24, interval: 9}
-  b1_s32: {m16n8k256: {latency: 24, interval: 6.6}}  # [guess]
+    m16n8k16: {latency: 16, interval: 4}
+    m16n8k32: {latency: 24, interval: 6}
+    m16n8k32_sparse: {latency: 16, interval: 6}
+    m16n8k64_sparse: {latency: 24, interval: 8}
+  b1_s32: {m16n8k256: {latency: 24, interval: 6}}  # [guess]
 
 fetch:
   l0_size: 16KiB            # [guess] as Turing
@@ -60,8 +60,8 @@ l1:
   bytes_per_cycle: 128      # [spec]
 
 crossbar:
-  latency: 68               # [H100]
-  gpc_request_bytes: 320    # [H100]
+  latency: 72               # [H100]
+  gpc_request_bytes: 310    # [H100]
   gpc_reply_bytes: 512      # [H100]
 
 l2:
@@ -69,10 +69,10 @@ l2:
   slices: 80                # [spec]
   partitions: 2             # [spec]
   clock: 1700MHz            # [H100]
-  latency: 68               # [H100]
+  latency: 64               # [H100]
   bytes_per_clock: 64       # [spec]
   fill_size: 64B            # [H100]
-  fabric_latency: 55        # [H100]
+  fabric_latency: 48        # [H100]
 
 dram:
   channels: 160             # [spec] five HBM3 stacks, 3,352 GB/s
@@ -80,4 +80,4 @@ dram:
   clock: 2619MHz
   banks: 64                 # [JEDEC]
   row_size: 1KiB            # [JEDEC]
-  latency: 120ns            # [H100]
+  latency: 127ns            # [H100]

@@ -14,6 +14,7 @@ from gpusim.config.units import (
     Cycles,
     Frequency,
     LargeCount,
+    Lines,
     Nanoseconds,
     Rate,
     SectorGroup,
@@ -141,8 +142,8 @@ class L1(Section, frozen=True):
 
 class Crossbar(Section, frozen=True):
     latency: Cycles = Field(description="Clocks from an SM to a slice, and again back.")
-    sm_request_bytes: Rate = Field(description="Bytes a clock out of an SM. A request is 32 bytes at least.")
-    sm_reply_bytes: Rate = Field(description="Bytes a clock into an SM.")
+    sm_request_bytes: Rate = Field(description="Bytes a cycle out of an SM. A request is 32 bytes at least.")
+    sm_reply_bytes: Rate = Field(description="Bytes a cycle into an SM.")
     gpc_request_bytes: Rate = Field(description="Bytes a clock out of a GPC.")
     gpc_reply_bytes: Rate = Field(description="Bytes a clock into a GPC.")
 
@@ -154,10 +155,12 @@ class L2(Section, frozen=True):
     ways: Count = Field(description="Associativity.")
     replacement: str = Field(description="lru, fifo, random, or your own.")
     hash: str = Field(description="Spreads lines over slices and channels: mix, modulo, or your own.")
+    interleave: Lines = Field(description="Consecutive bytes that go to one slice.")
     clock: Frequency = Field(description="The clock of the slices and the crossbar.")
     latency: Cycles = Field(description="Clocks that a slice takes to answer a hit.")
     bytes_per_clock: Rate = Field(description="Bandwidth of one slice.")
     atomic_interval: Rate = Field(description="Clocks that a slice takes for one atomic on one sector.")
+    atomic_latency: Rate = Field(description="Clocks between atomics of one warp on the same address.")
     fill_size: SectorGroup = Field(description="The aligned piece that a miss fetches.")
     fabric_latency: Cycles = Field(description="Clocks from one partition to another, and again back.")
     fabric_bytes: Rate = Field(description="Bytes a clock that a slice can send to another partition.")
@@ -182,8 +185,8 @@ class Dram(Section, frozen=True):
     channel_bits: Count = Field(description="Width of one channel.")
     clock: Frequency = Field(description="The memory clock as nvidia-smi gives it: half the data rate.")
     banks: Count = Field(description="Banks in a channel.")
-    row_size: Size = Field(ge=LINE, description="Data opened by one activation.")
-    interleave: Size = Field(ge=LINE, description="Consecutive bytes that go to one channel.")
+    row_size: Lines = Field(description="Data opened by one activation.")
+    interleave: Lines = Field(description="Consecutive bytes that go to one channel.")
     queue: Count = Field(description="Reads, and again writes, that a controller chooses among.")
     requests_per_slice: Count = Field(description="Requests that an L2 slice can have on their way to DRAM.")
     latency: Nanoseconds = Field(description="From the L2 to an open row and back, on an idle channel.")
@@ -199,8 +202,6 @@ class Dram(Section, frozen=True):
     def _is_possible(self) -> Self:
         if self.refresh_time > self.refresh_interval / 2:
             raise ValueError("refresh_time must be at most half of refresh_interval")
-        if self.row_size % LINE or self.interleave % LINE:
-            raise ValueError("row_size and interleave must be whole 128-byte lines")
         return self
 
 

@@ -79,7 +79,14 @@ def _power_of_two(size: int) -> int:
     return size
 
 
+def _whole_lines(size: int) -> int:
+    if size == 0 or size % 128:
+        raise ValueError("must be a whole number of 128-byte lines")
+    return size
+
+
 Size = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(parse_size), PlainSerializer(format_size)]
+Lines = Annotated[Size, AfterValidator(_whole_lines)]
 SectorGroup = Annotated[Size, AfterValidator(_power_of_two)]
 Frequency = Annotated[float, BeforeValidator(parse_frequency), PlainSerializer(format_frequency)]
 Nanoseconds = Annotated[

@@ -4,7 +4,7 @@ from typing import final
 
 from gpusim.config.schema import Architecture
 from gpusim.errors import InputError
-from gpusim.hardware.hashing import AddressHash
+from gpusim.hardware.hashing import AddressHash, closed_up
 
 
 @final
@@ -14,6 +14,7 @@ class AddressMap:
     def __init__(self, config: Architecture, hash: AddressHash) -> None:
         self.hash = hash
         self.slices: int = config.l2.slices
+        self.slice_lines: int = config.l2.interleave // 128
         self.partitions: int = config.l2.partitions
         self.gpcs: int = config.sm.gpcs
         self.channels: int = config.dram.channels
@@ -23,7 +24,7 @@ class AddressMap:
 
     def home(self, line: int) -> int:
         """The slice that owns the line and writes it back."""
-        return self._index(line, self.slices)
+        return self._index(line // self.slice_lines, self.slices)
 
     def nearest(self, home: int, sm: int) -> int:
         """The slice that an SM asks: the home, or the one that keeps a copy in the SM's partition."""
@@ -38,10 +39,7 @@ class AddressMap:
 
     def row(self, line: int) -> int:
         """Numbered through all banks of the line's channel."""
-        within_channel = (
-            line // (self.chunk_lines * self.channels) * self.chunk_lines + line % self.chunk_lines
-        )
-        return within_channel // self.row_lines
+        return closed_up(line, self.chunk_lines, self.channels) // self.row_lines
 
     def bank(self, row: int) -> int:
         return self._index(row, self.banks)

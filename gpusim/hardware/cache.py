@@ -4,7 +4,7 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
-from gpusim.hardware.hashing import AddressHash, scramble
+from gpusim.hardware.hashing import AddressHash, closed_up, scramble
 from gpusim.hardware.requests import Packet
 
 
@@ -84,10 +84,13 @@ class Random(Replacement):
 class Cache:
     """A line whose fill is under way can be evicted: the fill then serves its waiters and is dropped."""
 
-    def __init__(self, sets: int, ways: int, stride: int, hash: AddressHash, policy: Replacement) -> None:
+    def __init__(
+        self, sets: int, ways: int, run: int, caches: int, hash: AddressHash, policy: Replacement
+    ) -> None:
         self.set_count = sets
         self.ways = ways
-        self.stride = stride  # It holds one line in this many, so they are divided out before hashing.
+        self.run = run  # Runs of this many lines are dealt out to this many caches.
+        self.caches = caches
         self.hash = hash
         self.policy = policy
         self.lines: dict[int, Line] = {}
@@ -103,7 +106,7 @@ class Cache:
             line.used = self.stamp
             return line
         line = self.lines[number] = Line(number, self.stamp)
-        index = self.hash.index(number // self.stride, self.set_count)
+        index = self.hash.index(closed_up(number, self.run, self.caches), self.set_count)
         ways = self.sets[index]
         if ways is None:
             self.sets[index] = [line]

@@ -47,7 +47,8 @@ class L2Contents:
         self.lines: int = sets * l2.ways * l2.slices
         self.addresses = AddressMap(config, hash)
         self.caches = [
-            Cache(sets, l2.ways, l2.slices, hash, policies.l2_replacement()) for _ in range(l2.slices)
+            Cache(sets, l2.ways, l2.interleave // 128, l2.slices, hash, policies.l2_replacement())
+            for _ in range(l2.slices)
         ]
 
     def fill(self, address: int, size: int) -> None:
@@ -113,6 +114,7 @@ class Chip:
             self._add(self.slices[index])
         for index, inbox in enumerate(channels):
             model = self.policies.dram(config)
+            model.next_refresh = model.refresh_interval * (index / len(channels) - 1)
             self._add(
                 DramChannel(inbox, 1 + len(slices) + index, config, model, l2.addresses, hops.out_of_dram)
             )

@@ -13,9 +13,9 @@ from gpusim.hardware.queue import Link, Message, Queue
 from gpusim.hardware.requests import Packet
 
 
-def _ports(config: Architecture, count: int, bytes_per_clock: float) -> list[Link]:
+def _gpc_ports(config: Architecture, bytes_per_clock: float) -> list[Link]:
     cycles_per_flit: float = 32 / bytes_per_clock * config.sm.clock / config.l2.clock
-    return [Link(cycles_per_flit) for _ in range(count)]
+    return [Link(cycles_per_flit) for _ in range(config.sm.gpcs)]
 
 
 @final
@@ -27,7 +27,7 @@ class RequestCrossbar(Component):
         self.addresses = addresses
         self.slices = slices
         self.delay = delay
-        self.gpc_ports = _ports(config, config.sm.gpcs, config.crossbar.gpc_request_bytes)
+        self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_request_bytes)
 
     def receive(self, message: Message) -> None:
         assert isinstance(message, Packet)
@@ -44,8 +44,8 @@ class ReplyCrossbar(Component):
     def __init__(self, inbox: Queue, number: int, config: Architecture, delay: int) -> None:
         super().__init__(inbox, number)
         self.delay = delay
-        self.gpc_ports = _ports(config, config.sm.gpcs, config.crossbar.gpc_reply_bytes)
-        self.sm_ports = _ports(config, config.sm.count, config.crossbar.sm_reply_bytes)
+        self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_reply_bytes)
+        self.sm_ports = [Link(32 / config.crossbar.sm_reply_bytes) for _ in range(config.sm.count)]
 
     def receive(self, message: Message) -> None:
         assert isinstance(message, Packet)

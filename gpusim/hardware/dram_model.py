@@ -54,7 +54,7 @@ class DramModel:
         self.turnaround: float = dram.turnaround * cycles_per_ns
         self.refresh_interval: float = dram.refresh_interval * cycles_per_ns
         self.refresh_time: float = dram.refresh_time * cycles_per_ns
-        self.next_refresh = self.refresh_interval
+        self.next_refresh = 0.0  # Staggered when the chip is built.
         self.last_activation = -1e9
         self.bus_free_at = -1e9
         self.writing = False
@@ -75,7 +75,7 @@ class DramModel:
             self.writing = request.is_write
             start = max(start, self.bus_free_at + self.turnaround)
         if start >= self.next_refresh and self.refresh_time > 0:
-            due = start // self.refresh_interval * self.refresh_interval
+            due = start - (start - self.next_refresh) % self.refresh_interval
             start = max(start, max(due, self.bus_free_at) + self.refresh_time)
             self.next_refresh = due + self.refresh_interval
         bank.last_used = self.bus_free_at = start + request.size * self.cycles_per_byte

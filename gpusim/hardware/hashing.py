@@ -13,8 +13,9 @@ def scramble(number: int) -> int:
     return (number ^ number >> 31) >> 8 & _LOW
 
 
-def mix(number: int, count: int) -> int:
-    return (number + scramble(number // count)) % count
+def closed_up(line: int, run: int, takers: int) -> int:
+    """A line's position among those of its own slice or channel, when each takes `run` lines in turn."""
+    return line // (run * takers) * run + line % run
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -34,7 +35,7 @@ class Mix(AddressHash):
     """
 
     def index(self, number: int, count: int) -> int:
-        return mix(number, count)
+        return (number + scramble(number // count)) % count
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -23,13 +23,12 @@ class L1:
     ) -> None:
         lines: int = (config.l1.size - carveout) // 128
         sets: int = -(-lines // config.l1.ways)
-        self.cache = Cache(sets, min(lines, config.l1.ways), 1, Mix(), policy)
+        self.cache = Cache(sets, min(lines, config.l1.ways), 1, 1, Mix(), policy)
         self.sm = sm
         self.first_frame: int = sm * config.sm.max_warps
         self.inbox = inbox
         self.crossbar = crossbar
-        clock: float = config.sm.clock / config.l2.clock
-        self.port = Link(32 / config.crossbar.sm_request_bytes * clock)
+        self.port = Link(32 / config.crossbar.sm_request_bytes)
         self.credits: int = config.l1.outstanding
 
     def load(self, access: Access, lanes: Lanes, cycle: int) -> None:
@@ -68,11 +67,19 @@ class L1:
         counters = access.warp.launch.l1
         counters.store_requests.value += 1
         first = self._first_line(access, lanes)
-        for entry in lanes.lines(access.base):
+        lines = lanes.lines(access.base)
+        total = 0
+        for entry in lines:
+            total += count_sectors(entry & 15)
+        counters.store_sectors.value += total
+        # Writes that leave gaps in their sectors also send a byte mask.
+        mask_flits = 1 if len(lanes.offsets) * lanes.width < 32 * total else 0
+        for entry in lines:
             number, sectors = first + (entry >> 4), entry & 15
-            counters.store_sectors.value += count_sectors(sectors)
             self.cache.touch(number).valid |= sectors
-            self._write(self._packet(WRITE, access, number, sectors), access, cycle)
+            self._write(
+                self._packet(WRITE, access, number, sectors), count_sectors(sectors) + mask_flits, cycle
+            )
 
     def atomic(self, access: Access, lanes: Lanes, cycle: int) -> None:
         kind = ATOMIC if access.op.action is Action.ATOMIC else REDUCTION
@@ -81,8 +88,10 @@ class L1:
         for position, entry in enumerate(lanes.lines(access.base)):
             packet = self._packet(kind, access, first + (entry >> 4), entry & 15)
             packet.repeats = repeats[position]
-            access.warp.launch.l1.atomic_sectors.value += count_sectors(packet.sectors)
-            self._write(packet, access, cycle)
+            sectors = count_sectors(packet.sectors)
+            access.warp.launch.l1.atomic_sectors.value += sectors
+            # One operand fits in the request's header.
+            self._write(packet, max(sectors, packet.repeats) + (sectors > 1), cycle)
 
     def flush(self, access: Access, cycle: int) -> None:
         """A fence's round trip to the L2."""
@@ -105,10 +114,11 @@ class L1:
             )
         return packet
 
-    def _write(self, packet: Packet, access: Access, cycle: int) -> None:
-        access.warp.unacknowledged += 1
+    def _write(self, packet: Packet, flits: int, cycle: int) -> None:
+        assert packet.access is not None
+        packet.access.warp.unacknowledged += 1
         packet.launch.unfinished += 1
-        self._send(packet, count_sectors(packet.sectors), cycle)
+        self._send(packet, flits, cycle)
 
     def _send(self, packet: Packet, flits: int, cycle: int) -> None:
         if packet.sync is None:  # A waiting poll stands for many short ones, so it holds nothing.

@@ -58,7 +58,7 @@ class L2Slice(Component):
         self.array = Link(clock)  # Booked in clocks.
         self.clocks_per_sector: float = 32 / l2.bytes_per_clock
         self.atomic_interval: float = l2.atomic_interval
-        self.atomic_unit = Link(clock)
+        self.atomic_latency: float = l2.atomic_latency
         self.fabric = Link(32 / l2.fabric_bytes * clock)
         self.fill_masks = _FILL_MASKS[l2.fill_size]
         self.dram_credits: int = config.dram.requests_per_slice
@@ -69,7 +69,7 @@ class L2Slice(Component):
         assert isinstance(message, Packet)
         if message.is_reply:
             self._filled(message)
-        elif message.home != self.index:
+        elif message.home != self.index and message.kind != FLUSH:
             self._as_copy(message, message.due)
         elif self.stalled or self.dram_credits <= 0:
             self.stalled.append(message)
@@ -78,7 +78,8 @@ class L2Slice(Component):
 
     def _as_home(self, packet: Packet, cycle: int) -> None:
         if packet.kind == FLUSH:
-            self._reply(packet, 0, cycle)
+            packet.forwarded = self.wiring.addresses.partitions > 1  # It waits for the farthest slice.
+            self._reply(packet, 0, cycle + (self.wiring.fabric_latency if packet.forwarded else 0))
             return
         if packet.sync is not None and not self.flags.admits(packet):
             return
@@ -90,7 +91,6 @@ class L2Slice(Component):
             self._reply(packet, 0, cycle)
         else:
             packet.launch.l2.atomic_sectors.value += count_sectors(packet.sectors)
-            cycle = self.array.book(cycle, 1.0)
             line = self._touch(packet, cycle)
             line.dirty |= packet.sectors
             if self._has_or_fetches(line, packet, cycle):
@@ -106,6 +106,8 @@ class L2Slice(Component):
             return
         if packet.kind == WRITE:
             cycle = self._write(packet, cycle)[1]
+        else:
+            cycle = self.array.book(cycle, 1.0)
         packet.forwarded = True
         self._cross_fabric(packet, packet.flits, cycle)
 
@@ -184,7 +186,9 @@ class L2Slice(Component):
         if packet.kind == READ:
             self._reply(packet, sectors, self.array.book(cycle, max(1.0, sectors * self.clocks_per_sector)))
         else:
-            cycle = self.atomic_unit.book(cycle, max(sectors, packet.repeats) * self.atomic_interval)
+            cycle = self.array.book(
+                cycle, sectors * self.atomic_interval + (packet.repeats - 1) * self.atomic_latency
+            )
             self._reply(packet, sectors if packet.kind == ATOMIC else 0, cycle)
 
     def _reply(self, packet: Packet, flits: int, cycle: int) -> None:
@@ -195,8 +199,8 @@ class L2Slice(Component):
             cycle = self.fabric.book(cycle, flits)
             packet.source.put(packet, cycle, wiring.latency + wiring.fabric_latency, self.number)
             return
-        if packet.forwarded:
-            cycle = self.fabric.book(cycle, flits) + wiring.fabric_latency
+        if packet.forwarded:  # It returns through the slice that passed it on.
+            cycle = self.fabric.book(cycle, flits) + wiring.fabric_latency + wiring.latency
         wiring.crossbar.put(packet, cycle, wiring.latency + wiring.crossbar.latency, self.number)
 
     def _cross_fabric(self, packet: Packet, flits: int, cycle: int) -> None:

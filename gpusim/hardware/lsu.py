@@ -96,7 +96,9 @@ class Lsu:
         action = access.op.action
         # A frame's words are interleaved, so each of its lines takes one pass.
         local = lanes.space is Space.LOCAL
-        access.wavefronts = lines if local else lanes.wavefronts(access.base, Action.LOAD)
+        access.wavefronts = (
+            lines if local else max(lanes.wavefronts(access.base, Action.LOAD), lanes.width >> 2)
+        )
         if action is Action.LOAD or action is Action.ASYNC_COPY:
             if action is Action.ASYNC_COPY:
                 access.warp.copies.append(access)

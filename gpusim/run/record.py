@@ -88,16 +88,17 @@ def _utilisation(
 ) -> dict[str, float]:
     sm, crossbar = config.sm, config.crossbar
     seconds = max(1, cycles) / sm.clock
-    subcore_cycles = max(1, cycles) * sm.count * sm.subcores
-    clocks = seconds * config.l2.clock
-    requests = min(sm.count * crossbar.sm_request_bytes, sm.gpcs * crossbar.gpc_request_bytes) * clocks
-    replies = min(sm.count * crossbar.sm_reply_bytes, sm.gpcs * crossbar.gpc_reply_bytes) * clocks
+    sm_cycles = max(1, cycles) * sm.count
+    subcore_cycles = sm_cycles * sm.subcores
+    gpc_clocks = seconds * config.l2.clock * sm.gpcs
+    requests = min(sm_cycles * crossbar.sm_request_bytes, gpc_clocks * crossbar.gpc_request_bytes)
+    replies = min(sm_cycles * crossbar.sm_reply_bytes, gpc_clocks * crossbar.gpc_reply_bytes)
     l2_sectors = sum(counters[f"l2.{each}_sectors"] for each in ("read", "write", "atomic", "fabric"))
     shares = {
         "issue": counters["sm.warp_instructions"] / subcore_cycles,
         **{name: port_cycles[port] / subcore_cycles for port, name in enumerate(PIPES)},
         "tensor": port_cycles[TENSOR_PORT] / subcore_cycles,
-        "l1": counters["l1.wavefronts"] * 128 / (config.l1.bytes_per_cycle * sm.count * max(1, cycles)),
+        "l1": counters["l1.wavefronts"] * 128 / (config.l1.bytes_per_cycle * sm_cycles),
         "crossbar": max(
             counters["crossbar.request_bytes"] / requests, counters["crossbar.reply_bytes"] / replies
         ),

@@ -1,6 +1,7 @@
 """Gathers the commands, and turns errors into one message and an exit status."""
 
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -30,6 +31,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name's accent must not cost a finished run its report.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:

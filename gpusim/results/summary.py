@@ -22,10 +22,10 @@ UNIT_NAMES = {
 STALL_CAUSES = {
     "wait": "instruction latency",
     "long_scoreboard": "memory latency",
-    "short_scoreboard": "shared-memory or special-function latency",
+    "short_scoreboard": "shared-memory or slow-math latency",
     "math_pipe_throttle": "a busy math pipe",
     "lg_throttle": "the global memory queue",
-    "mio_throttle": "the shared-memory queue",
+    "mio_throttle": "the shared-memory or slow-math queue",
     "barrier": "barriers",
     "membar": "memory fences",
     "no_instruction": "instruction fetch",

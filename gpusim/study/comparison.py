@@ -101,11 +101,14 @@ class Comparison(pd.DataFrame):
             raise InputError(
                 f"There is no workload '{workload}'. {suggest(workload, workloads, 'workloads')}"
             )
-        rows = [row for row in self.index if workload in (None, self._points[row].workload_name)]
+        # A key with one value is no axis.
+        keys = [key for key in keys if self[key].astype(str).nunique(dropna=False) > 1] or keys[:1]
         values: dict[str, dict[tuple[str, ...], float]] = {}
-        for row, value in self[metric].astype(float)[rows].items():
-            point = self._points[int(str(row))]
-            values.setdefault(point.workload_name, {})[tuple(map(str, point.settings.values()))] = value
+        for row, value in zip(self.index, self[metric].astype(float), strict=True):
+            point = self._points[row]
+            if workload in (None, point.workload_name):
+                place = tuple(str(point.settings[key]) for key in keys)
+                values.setdefault(point.workload_name, {})[place] = value
         if len(keys) == 1:
             return plot_lines(values, keys[0], metric, ax)
         means = geometric_mean(pd.DataFrame([list(each.values()) for each in values.values()]))

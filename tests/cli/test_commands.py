@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -169,3 +170,38 @@ def test_sensitivity_ranks_its_rows(cli):
     rows = json.loads(cli("sensitivity two --config small.yaml --kernels 1 --jobs 1 --json").out)["rows"]
     assert rows[0]["change"] == "half the DRAM latency"
     assert rows[0]["speedup"] > 1
+
+
+SBATCH = """#!/bin/sh
+# Runs each job of the array at once, here.
+count=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
+for task in $(seq 0 "$count"); do
+    SLURM_JOB_ID=7$task SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash "$1" >&2
+done
+echo "Submitted batch job 7"
+"""
+SRUN = """#!/bin/sh
+while [ "$1" != "{python}" ]; do shift; done
+exec "$@"
+"""
+
+
+def test_slurm_gets_a_job_array_with_the_users_settings(cli, monkeypatch):
+    pytest.importorskip("submitit")
+    Path("bin").mkdir()
+    for name, script in {
+        "sbatch": SBATCH,
+        "srun": SRUN.format(python=sys.executable),
+        "sacct": "#!/bin/sh",
+    }.items():
+        Path("bin", name).write_text(script)
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
+    command = "compare two/kernel-1.traceg --configs small.yaml,t4"
+    local = cli(f"{command} --jobs 1 --out o")
+    shutil.rmtree("o/points")
+    assert cli(f"{command} --slurm cpu --slurm-set mem=8G --out o") == local
+    (submitted,) = Path("o/slurm").glob("*_submission.sh")
+    assert all(
+        f"#SBATCH --{each}" in submitted.read_text() for each in ("partition=cpu", "mem=8G", "time=240")
+    )

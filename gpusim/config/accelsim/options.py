@@ -42,7 +42,7 @@ def read_options(paths: Iterable[StrPath]) -> dict[str, Option]:
     """Options by name. As in Accel-Sim, a later one replaces an earlier one."""
     options: dict[str, Option] = {}
     for path in paths:
-        found = _parse(read_text(path, "config"), str(path))
+        found = _parse("\n".join(read_text(path, "config").splitlines()), str(path))
         if not found:
             raise InputError(f"{path}: has no options. Give Accel-Sim's gpgpusim.config or trace.config.")
         options |= {option.name: option for option in found}

@@ -85,7 +85,7 @@ def legend_beside(
     # The space keeps matplotlib from hiding a label that starts with an underscore.
     texts = [f" {literal(label, 48)}" for label in labels]
     ax.legend(
-        handles, texts, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
+        handles, texts, title=title, loc="upper left", bbox_to_anchor=(1.025, 1), frameon=False, fontsize=9
     )
 
 

@@ -29,7 +29,7 @@ def plot_hotspots(record: KernelRecord, by: str, top: int, ax: Axes | None) -> A
     shown = [place for place in places if place in hottest]
     whole = record.warp_cycles or 1
 
-    ax = prepare(ax, 12, max(3.0, 1.3 + ROW_INCHES * len(shown)))
+    ax = prepare(ax, 12, max(3.4, 1.3 + ROW_INCHES * len(shown)))
     stack_states(ax, [stalls[place] for place in shown], [whole] * len(shown))
     width = max(map(len, shown), default=0)
     label_rows(ax, [place.ljust(width) for place in shown], family="monospace", fontsize=8)

@@ -33,7 +33,7 @@ def plot_stall_bars(
     bars: Sequence[tuple[str, Mapping[str, float]]], title: str, normalise: bool, ax: Axes | None
 ) -> Axes:
     """One bar for each label and its warp-cycles by state."""
-    ax = prepare(ax, 10, max(3.0, 1.3 + ROW_INCHES * len(bars), min(1.3 + 0.4 * len(bars), 6)))
+    ax = prepare(ax, 10, max(3.4, 1.3 + ROW_INCHES * len(bars), min(1.3 + 0.4 * len(bars), 6)))
     wholes = [(sum(stalls.values()) or 1) if normalise else 1 for _, stalls in bars]
     stack_states(ax, [stalls for _, stalls in bars], wholes)
     label_rows(ax, [label for label, _ in bars])

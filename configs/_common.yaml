@@ -22,7 +22,7 @@ sm:
   register_unit: 256        # [spec]
   register_banks: 2         # [Huerta], [Jia]
   predicate_latency: 13     # [ptxas]
-  jump_latency: 12          # [H100]
+  jump_latency: 11          # [H100]
   barrier_latency: 22       # [H100] 20 for four warps, 28 for eight
 
 pipes:
@@ -35,7 +35,8 @@ pipes:
 fetch:
   l1_size: 128KiB           # [Jia]
   l1_latency: 30            # [guess]
-  miss_latency: 300         # [H100]
+  miss_latency: 60          # [H100]
+  cold_latency: 400         # [H100]
   prefetch: 8               # [Huerta]
 
 constant:
@@ -93,8 +94,9 @@ dram:
   refresh_time: 210ns       # [H100] the tail of its latency, and 94% of its peak bandwidth
 
 launch:
-  overhead: 2080ns          # [H100] as Nsight Compute sees it
+  overhead: 3900            # [H100] as Nsight Compute sees it
   block_interval: 1.2       # [H100]
+  queued_blocks: 5          # [H100]
   block_latency: 240        # [H100]
   warp_interval: 4          # [H100]
   overlap_streams: false

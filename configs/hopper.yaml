@@ -45,6 +45,9 @@ tensor:                     # mma.sync [Luo], which stays below the wgmma peak
 fetch:
   l0_size: 16KiB            # [guess] as Turing
 
+constant:
+  miss_latency: 50          # [H100]
+
 mio:
   interval: 1               # [H100]
 

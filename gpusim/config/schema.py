@@ -12,6 +12,7 @@ from gpusim.config.units import (
     Count,
     CountOrNone,
     Cycles,
+    CyclesOrNone,
     Frequency,
     LargeCount,
     Lines,
@@ -97,7 +98,8 @@ class Fetch(Section, frozen=True):
     l0_size: Size = Field(ge=LINE, description="A sub-core's instruction cache.")
     l1_size: Size = Field(ge=LINE, description="The SM's cache for instructions and constants.")
     l1_latency: Cycles = Field(ge=2, description="Cycles for an L0 miss that hits there.")
-    miss_latency: Cycles = Field(description="Further cycles for a line that the SM's cache lacks too.")
+    miss_latency: Cycles = Field(description="Further cycles for a line from the GPC's cache.")
+    cold_latency: CyclesOrNone = Field(description="Cycles from a launch until its code reaches the GPCs.")
     prefetch: CountOrNone = Field(le=64, description="128-byte lines that the L0 asks for ahead of a warp.")
 
 
@@ -206,8 +208,11 @@ class Dram(Section, frozen=True):
 
 
 class Launch(Section, frozen=True):
-    overhead: Nanoseconds = Field(description="Time that a launch takes outside the SMs.")
+    overhead: CyclesOrNone = Field(description="Cycles that a launch takes outside the SMs.")
     block_interval: Rate = Field(description="Cycles between block dispatches, for the whole chip.")
+    queued_blocks: CountOrNone = Field(
+        description="Blocks for each SM that are dispatched during the launch."
+    )
     block_latency: Cycles = Field(ge=2, description="Cycles from a block's end to the start of the next.")
     warp_interval: Cycles = Field(description="Cycles between warp starts, in one SM.")
     overlap_streams: bool = Field(description="Whether kernels of different streams can run at once.")

@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware import op as ops
 from gpusim.hardware import stalls
@@ -15,8 +17,8 @@ from gpusim.trace.block import WarpTrace
 @final
 class Barrier:
     def __init__(self) -> None:
-        self.arrived = 0
-        self.expected = 0  # In warps. 0 stands for all that have not exited.
+        self.arrived: i64 = 0
+        self.expected: i64 = 0  # In warps. 0 stands for all that have not exited.
         self.waiting: list[Access] = []
 
 
@@ -24,15 +26,15 @@ class Barrier:
 class ResidentBlock(Message):
     """Sent to an SM to start there, and back to the dispatcher when its last warp has exited."""
 
-    def __init__(self, launch: Launch, number: int, traces: list[WarpTrace], sm: int) -> None:
+    def __init__(self, launch: Launch, number: i64, traces: list[WarpTrace], sm: i64) -> None:
         self.launch = launch
         self.number = number
         self.traces = traces
         self.sm = sm
         self.slots: list[int] = []
-        self.running = 0
-        self.start = 0
-        self.end = 0
+        self.running: i64 = 0
+        self.start: i64 = 0
+        self.end: i64 = 0
         self.barriers: dict[int, Barrier] = {}
 
 
@@ -41,8 +43,8 @@ class BlockTable:
     def __init__(
         self,
         config: Architecture,
-        transit: int,
-        sm: int,
+        transit: i64,
+        sm: i64,
         subcores: list[Queue],
         dispatcher: Queue,
         logs: bool,
@@ -52,14 +54,14 @@ class BlockTable:
         self.dispatcher = dispatcher
         self.logs = logs
         self.transit = transit
-        self.barrier_delay: int = config.sm.barrier_latency - transit
-        self.warp_interval: int = config.launch.warp_interval
+        self.barrier_delay: i64 = config.sm.barrier_latency - transit
+        self.warp_interval: i64 = config.launch.warp_interval
         self.warps: dict[int, Warp] = {}
         self.free_slots: list[int] = list(range(config.sm.max_warps))
-        self.starter_free_at = 0
-        self.started = 0  # Warps so far.
-        self.resident = 0
-        self.active_until = 0  # The SM's active cycles have been counted up to here.
+        self.starter_free_at: i64 = 0
+        self.started: i64 = 0  # Warps so far.
+        self.resident: i64 = 0
+        self.active_until: i64 = 0  # The SM's active cycles have been counted up to here.
 
     def start(self, block: ResidentBlock) -> None:
         cycle = block.start = block.end = block.due
@@ -86,7 +88,7 @@ class BlockTable:
         if block.running == 0:
             self._retire(block)
 
-    def arrive(self, access: Access, cycle: int) -> None:
+    def arrive(self, access: Access, cycle: i64) -> None:
         block = access.warp.block
         barrier = block.barriers.get(access.step.barrier)
         if barrier is None:
@@ -99,7 +101,7 @@ class BlockTable:
             self._release(access, cycle)
         self._open_if_complete(block, barrier, cycle)
 
-    def exit(self, warp: Warp, cycle: int) -> None:
+    def exit(self, warp: Warp, cycle: i64) -> None:
         """The warp's stores have left the LSU, and its loads are back."""
         warp.charge(stalls.DRAIN, cycle + self.transit)
         warp.launch.sm.warp_cycles.value += warp.since - warp.started
@@ -112,14 +114,14 @@ class BlockTable:
             for barrier in block.barriers.values():
                 self._open_if_complete(block, barrier, cycle)
 
-    def _open_if_complete(self, block: ResidentBlock, barrier: Barrier, cycle: int) -> None:
+    def _open_if_complete(self, block: ResidentBlock, barrier: Barrier, cycle: i64) -> None:
         if barrier.arrived >= (barrier.expected or block.running):
             for access in barrier.waiting:
                 self._release(access, cycle)
             barrier.waiting.clear()
             barrier.arrived = 0
 
-    def _release(self, access: Access, cycle: int) -> None:
+    def _release(self, access: Access, cycle: i64) -> None:
         self.subcores[access.warp.slot % len(self.subcores)].put(access, cycle, self.barrier_delay, 0)
 
     def _retire(self, block: ResidentBlock) -> None:

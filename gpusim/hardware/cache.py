@@ -2,7 +2,7 @@
 
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.hashing import AddressHash, closed_up, scramble
 from gpusim.hardware.requests import Packet
@@ -13,13 +13,13 @@ from gpusim.hardware.requests import Packet
 class Line:
     """Policies may read `number` (the address over 128), `inserted`, `used` and `dirty`."""
 
-    def __init__(self, number: int, stamp: int) -> None:
+    def __init__(self, number: i64, stamp: i64) -> None:
         self.number = number
         self.inserted = stamp  # Stamps count the cache's accesses.
         self.used = stamp
-        self.valid = 0  # Sector masks.
-        self.dirty = 0
-        self.pending = 0
+        self.valid: i64 = 0  # Sector masks.
+        self.dirty: i64 = 0
+        self.pending: i64 = 0
         self.waiters: list[Packet] | None = None
 
     def wait(self, packet: Packet) -> None:
@@ -28,7 +28,7 @@ class Line:
         else:
             self.waiters.append(packet)
 
-    def fill(self, sectors: int) -> list[Packet] | None:
+    def fill(self, sectors: i64) -> list[Packet] | None:
         """Sectors have arrived. Returns the waiters that now have all they asked for."""
         self.valid |= sectors
         self.pending &= ~sectors
@@ -73,7 +73,7 @@ class Fifo(Replacement):
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Random(Replacement):
-    evictions: int = 0
+    evictions: i64 = 0
 
     def victim(self, ways: list[Line]) -> int:
         self.evictions += 1
@@ -85,7 +85,7 @@ class Cache:
     """A line whose fill is under way can be evicted: the fill then serves its waiters and is dropped."""
 
     def __init__(
-        self, sets: int, ways: int, run: int, caches: int, hash: AddressHash, policy: Replacement
+        self, sets: i64, ways: i64, run: i64, caches: i64, hash: AddressHash, policy: Replacement
     ) -> None:
         self.set_count = sets
         self.ways = ways
@@ -95,10 +95,10 @@ class Cache:
         self.policy = policy
         self.lines: dict[int, Line] = {}
         self.sets: list[list[Line] | None] = [None] * sets
-        self.stamp = 0
+        self.stamp: i64 = 0
         self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
 
-    def touch(self, number: int) -> Line:
+    def touch(self, number: i64) -> Line:
         """Find the line, or allocate it with no valid sector."""
         self.stamp += 1
         line = self.lines.get(number)

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 
 import simpy
+from mypy_extensions import i64
 
 from gpusim.hardware.queue import NEVER, Message, Queue
 
@@ -10,10 +11,10 @@ from gpusim.hardware.queue import NEVER, Message, Queue
 class Component:
     """Sleeps until a message is due or it has work of its own, then handles both in cycle order."""
 
-    def __init__(self, inbox: Queue, number: int) -> None:
+    def __init__(self, inbox: Queue, number: i64) -> None:
         self.inbox = inbox
         self.number = number  # Its rank among those that send to the same queues.
-        self.next_cycle = NEVER  # When it next has work of its own.
+        self.next_cycle: i64 = NEVER  # When it next has work of its own.
 
     def run(self) -> Generator[simpy.Event, None, None]:
         while True:
@@ -23,7 +24,7 @@ class Component:
     def work(self) -> None:
         inbox = self.inbox
         horizon = inbox.horizon
-        taken = 0
+        taken: i64 = 0
         for message in inbox.items:
             if message.due >= horizon:
                 break
@@ -40,6 +41,6 @@ class Component:
         """Handle a message, at its due cycle."""
         raise NotImplementedError
 
-    def advance(self, until: int) -> None:
+    def advance(self, until: i64) -> None:
         """Do the component's own work from `next_cycle` to just before `until`, and move `next_cycle`."""
         raise NotImplementedError

@@ -2,13 +2,13 @@
 
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 
 @final
 @mypyc_attr(acyclic=True)
 class Tally:
-    value: int = 0
+    value: i64 = 0
 
 
 class Counters:

@@ -6,6 +6,8 @@ is booked by the sender, and a slice's input by the slice.
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.component import Component
@@ -21,7 +23,7 @@ def _gpc_ports(config: Architecture, bytes_per_clock: float) -> list[Link]:
 @final
 class RequestCrossbar(Component):
     def __init__(
-        self, inbox: Queue, config: Architecture, addresses: AddressMap, slices: list[Queue], delay: int
+        self, inbox: Queue, config: Architecture, addresses: AddressMap, slices: list[Queue], delay: i64
     ) -> None:
         super().__init__(inbox, 0)
         self.addresses = addresses
@@ -41,7 +43,7 @@ class RequestCrossbar(Component):
 
 @final
 class ReplyCrossbar(Component):
-    def __init__(self, inbox: Queue, number: int, config: Architecture, delay: int) -> None:
+    def __init__(self, inbox: Queue, number: i64, config: Architecture, delay: i64) -> None:
         super().__init__(inbox, number)
         self.delay = delay
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_reply_bytes)

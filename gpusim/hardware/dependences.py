@@ -6,6 +6,8 @@ six counters of the hardware. Under the scoreboard they are registers.
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from gpusim.hardware.op import COMMIT, FIXED, MEMORY, TEXTURE, Op
 from gpusim.isa.instruction import NO_COUNTER, NO_REGISTER, Instruction
 from gpusim.isa.opcode import Action
@@ -20,7 +22,7 @@ class Dependences:
     def __init__(self) -> None:
         self.hazards: dict[int, int] = {}
 
-    def hazard(self, key: int) -> int:
+    def hazard(self, key: int) -> i64:
         """Number the hazards densely, so that a warp keeps state only for those its kernel uses."""
         return self.hazards.setdefault(key, len(self.hazards))
 

@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.blocks import ResidentBlock
 from gpusim.hardware.component import Component
@@ -13,15 +15,15 @@ from gpusim.hardware.queue import NEVER, Link, Message, Queue
 class _Resources:
     """What an SM has left."""
 
-    def __init__(self, config: Architecture, carveout: int) -> None:
-        self.blocks: int = config.sm.max_blocks
-        self.warps: int = config.sm.max_warps
-        self.registers: int = config.sm.registers
+    def __init__(self, config: Architecture, carveout: i64) -> None:
+        self.blocks: i64 = config.sm.max_blocks
+        self.warps: i64 = config.sm.max_warps
+        self.registers: i64 = config.sm.registers
         self.shared_bytes = carveout
         self.resident: dict[int, int] = {}  # Blocks, by launch.
-        self.room = 0  # For blocks of the launch that is being dispatched.
+        self.room: i64 = 0  # For blocks of the launch that is being dispatched.
 
-    def add(self, launch: Launch, blocks: int) -> None:
+    def add(self, launch: Launch, blocks: i64) -> None:
         need = launch.occupancy
         self.blocks -= blocks
         self.warps -= blocks * need.warps
@@ -41,14 +43,15 @@ class Dispatcher(Component):
     """Drains the oldest launch first. Each block goes to the SM with room for the most such blocks."""
 
     def __init__(
-        self, inbox: Queue, number: int, config: Architecture, sms: list[Queue], carveout: int, overhead: int
+        self, inbox: Queue, number: i64, config: Architecture, sms: list[Queue], carveout: i64, overhead: i64
     ) -> None:
         super().__init__(inbox, number)
         self.sms = sms
         self.resources = [_Resources(config, carveout) for _ in sms]
         self.port = Link(config.launch.block_interval)
-        self.delay: int = config.launch.block_latency - inbox.latency
+        self.delay: i64 = config.launch.block_latency - inbox.latency
         self.overhead = overhead
+        self.queued_blocks: i64 = config.launch.queued_blocks * len(sms)
         self.streams: dict[int, list[Launch]] = {}  # The launches of each that have not finished.
         self.started: list[Launch] = []  # Those with blocks left, by starting cycle.
         self.measured: Launch | None = None
@@ -73,7 +76,7 @@ class Dispatcher(Component):
                 self._start(stream[0], max(message.due, message.end + self.overhead))
         self._plan(message.due)
 
-    def advance(self, until: int) -> None:
+    def advance(self, until: i64) -> None:
         while self.next_cycle < until:
             cycle = self.next_cycle
             launch = self.started[0]
@@ -89,27 +92,28 @@ class Dispatcher(Component):
                 self.resources[sm].add(launch, 1)
                 self.resources[sm].measure(launch)
                 launch.unfinished += 1
-                self.port.book(cycle, 1.0)
+                if launch.blocks_read > self.queued_blocks:
+                    self.port.book(cycle, 1)
                 self.sms[sm].put(
                     ResidentBlock(launch, block.number, block.warps, sm), cycle, self.delay, self.number
                 )
                 launch.read_block()
             self._plan(cycle)
 
-    def _start(self, launch: Launch, cycle: int) -> None:
+    def _start(self, launch: Launch, cycle: i64) -> None:
         launch.start = cycle
         launch.read_block()
         self.started.append(launch)
         self.started.sort(key=_start_of)
         self._plan(cycle)
 
-    def _plan(self, cycle: int) -> None:
+    def _plan(self, cycle: i64) -> None:
         if self.started:
-            self.next_cycle = max(max(cycle, self.started[0].start), int(self.port.free_at))
+            self.next_cycle = max(max(cycle, self.started[0].start), self.port.free_at)
         else:
             self.next_cycle = NEVER
 
-    def _roomiest(self, launch: Launch) -> int:
+    def _roomiest(self, launch: Launch) -> i64:
         if launch is not self.measured:
             self.measured = launch
             for resources in self.resources:
@@ -121,5 +125,5 @@ class Dispatcher(Component):
         return best
 
 
-def _start_of(launch: Launch) -> int:
+def _start_of(launch: Launch) -> i64:
     return launch.start

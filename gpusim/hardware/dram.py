@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.component import Component
@@ -14,7 +16,7 @@ from gpusim.hardware.requests import WRITE, Packet, count_sectors
 class _RequestQueue:
     """The requests that the controller can see, and those still waiting to get in."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: i64) -> None:
         self.depth = depth
         self.visible: list[DramRequest] = []
         self.outside: list[DramRequest] = []
@@ -22,7 +24,7 @@ class _RequestQueue:
     def add(self, request: DramRequest) -> None:
         (self.visible if len(self.visible) < self.depth else self.outside).append(request)
 
-    def take(self, position: int) -> DramRequest:
+    def take(self, position: i64) -> DramRequest:
         request = self.visible.pop(position)
         if self.outside:
             self.visible.append(self.outside.pop(0))
@@ -36,11 +38,11 @@ class DramChannel(Component):
     def __init__(
         self,
         inbox: Queue,
-        number: int,
+        number: i64,
         config: Architecture,
         model: DramModel,
         addresses: AddressMap,
-        delay: int,
+        delay: i64,
     ) -> None:
         super().__init__(inbox, number)
         self.model = model
@@ -49,7 +51,7 @@ class DramChannel(Component):
         self.banks: dict[int, Bank] = {}
         self.reads = _RequestQueue(config.dram.queue)
         self.writes = _RequestQueue(config.dram.queue)
-        self.batch = 0  # Writes that must go before the next read.
+        self.batch: i64 = 0  # Writes that must go before the next read.
         self.free_at = 0.0
 
     def receive(self, message: Message) -> None:
@@ -64,7 +66,7 @@ class DramChannel(Component):
         self.free_at = max(self.free_at, request.arrival)
         self.next_cycle = int(self.free_at)
 
-    def advance(self, until: int) -> None:
+    def advance(self, until: i64) -> None:
         while self.next_cycle < until:
             writes = len(self.writes.visible)
             if self.batch == 0 and (not self.reads.visible or 2 * writes >= self.writes.depth):

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
 from gpusim.hardware.launch import Launch
@@ -19,10 +19,11 @@ _CONSTANT_LINES_PER_FILL: Final = 4  # The SM's cache holds constants in 256-byt
 class Fill(Message):
     """A line of a sub-core's cache. It travels to the SM and back as its own request and reply."""
 
-    def __init__(self, key: int, source: Queue) -> None:
+    def __init__(self, launch: Launch, key: i64, source: Queue) -> None:
+        self.launch = launch
         self.key = key
         self.source = source
-        self.ready_at = NEVER
+        self.ready_at: i64 = NEVER
         self.prefetched = False  # Whether the lines after it have been asked for.
         self.loads: list[Access] = []  # The LDCs that wait for it.
 
@@ -31,39 +32,39 @@ class Fill(Message):
 class SmallCache:
     """Fully associative, and replaced in order of arrival."""
 
-    def __init__(self, capacity: int, inbox: Queue, sm: Queue, number: int) -> None:
+    def __init__(self, capacity: i64, inbox: Queue, sm: Queue, number: i64) -> None:
         self.capacity = capacity
         self.inbox = inbox
         self.sm = sm
         self.number = number
         self.lines: dict[int, Fill] = {}
 
-    def instruction(self, launch: Launch, line: int, prefetch: int, cycle: int) -> Fill:
+    def instruction(self, launch: Launch, line: i64, prefetch: i64, cycle: i64) -> Fill:
         key = launch.number << _LAUNCH_SHIFT | line
         fill = self.lines.get(key)
         if fill is None:
             launch.sm.fetch_misses.value += 1
-            fill = self._request(key, cycle)
+            fill = self._request(launch, key, cycle)
         if not fill.prefetched:
             fill.prefetched = True
             for ahead in range(key + 1, key + 1 + min(prefetch, self.capacity - 1)):
                 if ahead not in self.lines:
                     launch.sm.fetch_misses.value += 1
-                    self._request(ahead, cycle)
+                    self._request(launch, ahead, cycle)
         return fill
 
-    def constant(self, launch: Launch, line: int, cycle: int) -> Fill:
+    def constant(self, launch: Launch, line: i64, cycle: i64) -> Fill:
         key = launch.number << _LAUNCH_SHIFT | _CONSTANT | line
         fill = self.lines.get(key)
         if fill is None:
             launch.sm.constant_misses.value += 1
-            fill = self._request(key, cycle)
+            fill = self._request(launch, key, cycle)
         return fill
 
-    def _request(self, key: int, cycle: int) -> Fill:
+    def _request(self, launch: Launch, key: i64, cycle: i64) -> Fill:
         if len(self.lines) >= self.capacity:
             del self.lines[next(iter(self.lines))]
-        fill = self.lines[key] = Fill(key, self.inbox)
+        fill = self.lines[key] = Fill(launch, key, self.inbox)
         self.sm.put(fill, cycle, 0, self.number)
         return fill
 
@@ -72,14 +73,15 @@ class SmallCache:
 class FetchCache:
     """The SM's cache. Its misses go to the GPC's cache, which is a delay and not part of the L2's traffic."""
 
-    def __init__(self, config: Architecture, transit: int) -> None:
-        self.capacity: int = config.fetch.l1_size // 128
-        self.instruction_delay: int = config.fetch.l1_latency - transit
-        self.constant_delay: int = config.constant.miss_latency - transit
-        self.miss_latency: int = config.fetch.miss_latency
+    def __init__(self, config: Architecture, transit: i64) -> None:
+        self.capacity: i64 = config.fetch.l1_size // 128
+        self.instruction_delay: i64 = config.fetch.l1_latency - transit
+        self.constant_delay: i64 = config.constant.miss_latency - transit
+        self.miss_latency: i64 = config.fetch.miss_latency
+        self.cold_latency: i64 = config.fetch.cold_latency
         self.arrivals: dict[int, int] = {}
 
-    def serve(self, fill: Fill, sender: int) -> None:
+    def serve(self, fill: Fill, sender: i64) -> None:
         cycle = fill.due
         key = fill.key
         delay = self.instruction_delay
@@ -90,5 +92,6 @@ class FetchCache:
         if arrival is None:
             if len(self.arrivals) >= self.capacity:
                 del self.arrivals[next(iter(self.arrivals))]
-            arrival = self.arrivals[key] = cycle + self.miss_latency
+            arrival = max(cycle + self.miss_latency, fill.launch.start + self.cold_latency)
+            self.arrivals[key] = arrival
         fill.source.put(fill, max(cycle, arrival), delay, sender)

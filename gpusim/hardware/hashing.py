@@ -2,18 +2,22 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
-_LOW: Final = (1 << 30) - 1  # Products of 30-bit numbers stay machine integers when compiled.
+_LOW: Final = (1 << 30) - 1  # Products of 30-bit numbers cannot overflow, compiled or not.
 
 
-def scramble(number: int) -> int:
+def scramble(number: i64) -> i64:
     number = ((number ^ number >> 30) & _LOW) * 0x2545F491
     number = ((number ^ number >> 29) & _LOW) * 0x1B873593
     return (number ^ number >> 31) >> 8 & _LOW
 
 
-def closed_up(line: int, run: int, takers: int) -> int:
+def _rotated(number: i64, count: i64) -> i64:
+    return (number + scramble(number // count)) % count
+
+
+def closed_up(line: i64, run: i64, takers: i64) -> i64:
     """A line's position among those of its own slice or channel, when each takes `run` lines in turn."""
     return line // (run * takers) * run + line % run
 
@@ -35,7 +39,7 @@ class Mix(AddressHash):
     """
 
     def index(self, number: int, count: int) -> int:
-        return (number + scramble(number // count)) % count
+        return _rotated(number, count)
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

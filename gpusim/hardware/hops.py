@@ -15,7 +15,7 @@ class Hops:
     def __init__(self, config: Architecture) -> None:
         per_clock: float = config.sm.clock / config.l2.clock
         per_ns: float = config.sm.clock / 1e9
-        self.launch = round(config.launch.overhead * per_ns)
+        self.launch: int = config.launch.overhead
         self.l2 = round(config.l2.latency * per_clock)
         self.fabric = max(1, round(config.l2.fabric_latency * per_clock))
 

@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.cache import Cache, Replacement
 from gpusim.hardware.hashing import Mix
@@ -19,24 +21,24 @@ _FRAME_LINES: Final = (1 << 22) + 1031  # Room for 16 MiB stacks, skewed so that
 @final
 class L1:
     def __init__(
-        self, config: Architecture, sm: int, carveout: int, policy: Replacement, inbox: Queue, crossbar: Queue
+        self, config: Architecture, sm: i64, carveout: i64, policy: Replacement, inbox: Queue, crossbar: Queue
     ) -> None:
-        lines: int = (config.l1.size - carveout) // 128
-        sets: int = -(-lines // config.l1.ways)
+        lines: i64 = (config.l1.size - carveout) // 128
+        sets: i64 = -(-lines // config.l1.ways)
         self.cache = Cache(sets, min(lines, config.l1.ways), 1, 1, Mix(), policy)
         self.sm = sm
-        self.first_frame: int = sm * config.sm.max_warps
+        self.first_frame: i64 = sm * config.sm.max_warps
         self.inbox = inbox
         self.crossbar = crossbar
         self.port = Link(32 / config.crossbar.sm_request_bytes)
-        self.credits: int = config.l1.outstanding
+        self.credits: i64 = config.l1.outstanding
 
-    def load(self, access: Access, lanes: Lanes, cycle: int) -> None:
+    def load(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         """Look up each line. Those that are not there are counted in `access.remaining`."""
         counters = access.warp.launch.l1
         counters.load_requests.value += 1
         first = self._first_line(access, lanes)
-        total = 0
+        total: i64 = 0
         for entry in lanes.lines(access.base):
             number, sectors = first + (entry >> 4), entry & 15
             total += count_sectors(sectors)
@@ -63,12 +65,12 @@ class L1:
         if lanes.space is Space.LOCAL:
             counters.local_load_sectors.value += total
 
-    def store(self, access: Access, lanes: Lanes, cycle: int) -> None:
+    def store(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         counters = access.warp.launch.l1
         counters.store_requests.value += 1
         first = self._first_line(access, lanes)
         lines = lanes.lines(access.base)
-        total = 0
+        total: i64 = 0
         for entry in lines:
             total += count_sectors(entry & 15)
         counters.store_sectors.value += total
@@ -81,7 +83,7 @@ class L1:
                 self._packet(WRITE, access, number, sectors), count_sectors(sectors) + mask_flits, cycle
             )
 
-    def atomic(self, access: Access, lanes: Lanes, cycle: int) -> None:
+    def atomic(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         kind = ATOMIC if access.op.action is Action.ATOMIC else REDUCTION
         first = self._first_line(access, lanes)
         repeats = lanes.repeats(access.base)
@@ -93,16 +95,16 @@ class L1:
             # One operand fits in the request's header.
             self._write(packet, max(sectors, packet.repeats) + (sectors > 1), cycle)
 
-    def flush(self, access: Access, cycle: int) -> None:
+    def flush(self, access: Access, cycle: i64) -> None:
         """A fence's round trip to the L2."""
         self._send(self._packet(FLUSH, access, self.sm, 0), 1, cycle)
 
-    def _first_line(self, access: Access, lanes: Lanes) -> int:
+    def _first_line(self, access: Access, lanes: Lanes) -> i64:
         if lanes.space is Space.LOCAL:
             return _LOCAL_LINES + (self.first_frame + access.warp.slot) * _FRAME_LINES + (access.base >> 2)
         return access.base >> 7
 
-    def _packet(self, kind: int, access: Access, line: int, sectors: int) -> Packet:
+    def _packet(self, kind: i64, access: Access, line: i64, sectors: i64) -> Packet:
         packet = Packet(kind, line, sectors, access.warp.launch, self.inbox, self.sm)
         packet.access = access
         access.remaining += 1
@@ -114,13 +116,13 @@ class L1:
             )
         return packet
 
-    def _write(self, packet: Packet, flits: int, cycle: int) -> None:
+    def _write(self, packet: Packet, flits: i64, cycle: i64) -> None:
         assert packet.access is not None
         packet.access.warp.unacknowledged += 1
         packet.launch.unfinished += 1
         self._send(packet, flits, cycle)
 
-    def _send(self, packet: Packet, flits: int, cycle: int) -> None:
+    def _send(self, packet: Packet, flits: i64, cycle: i64) -> None:
         if packet.sync is None:  # A waiting poll stands for many short ones, so it holds nothing.
             self.credits -= 1
         packet.flits = flits

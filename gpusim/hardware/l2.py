@@ -2,12 +2,14 @@
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.cache import Cache, Line
 from gpusim.hardware.component import Component
 from gpusim.hardware.flags import Flags
-from gpusim.hardware.queue import Link, Message, Queue
+from gpusim.hardware.queue import Link, Message, Queue, ticks
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, WRITE, Packet, count_sectors
 
 _FROM_SLICE: Final = -1
@@ -23,8 +25,8 @@ class L2Wiring:
         slices: list[Queue],
         channels: list[Queue],
         crossbar: Queue,
-        latency: int,
-        fabric_latency: int,
+        latency: i64,
+        fabric_latency: i64,
     ) -> None:
         self.addresses = addresses
         self.slices = slices
@@ -47,7 +49,7 @@ _FILL_MASKS: Final = {size: _fill_masks(size) for size in (32, 64, 128)}
 @final
 class L2Slice(Component):
     def __init__(
-        self, inbox: Queue, index: int, config: Architecture, cache: Cache, wiring: L2Wiring
+        self, inbox: Queue, index: i64, config: Architecture, cache: Cache, wiring: L2Wiring
     ) -> None:
         super().__init__(inbox, 1 + index)
         self.index = index
@@ -56,12 +58,12 @@ class L2Slice(Component):
         l2 = config.l2
         clock: float = config.sm.clock / l2.clock
         self.array = Link(clock)  # Booked in clocks.
-        self.clocks_per_sector: float = 32 / l2.bytes_per_clock
-        self.atomic_interval: float = l2.atomic_interval
-        self.atomic_latency: float = l2.atomic_latency
+        self.sector_time = ticks(32 / l2.bytes_per_clock * clock)
+        self.atomic_interval = ticks(l2.atomic_interval * clock)
+        self.atomic_latency = ticks(l2.atomic_latency * clock)
         self.fabric = Link(32 / l2.fabric_bytes * clock)
         self.fill_masks = _FILL_MASKS[l2.fill_size]
-        self.dram_credits: int = config.dram.requests_per_slice
+        self.dram_credits: i64 = config.dram.requests_per_slice
         self.stalled: list[Packet] = []  # Requests behind a miss that has no credit.
         self.flags = Flags()
 
@@ -76,7 +78,7 @@ class L2Slice(Component):
         else:
             self._as_home(message, message.due)
 
-    def _as_home(self, packet: Packet, cycle: int) -> None:
+    def _as_home(self, packet: Packet, cycle: i64) -> None:
         if packet.kind == FLUSH:
             packet.forwarded = self.wiring.addresses.partitions > 1  # It waits for the farthest slice.
             self._reply(packet, 0, cycle + (self.wiring.fabric_latency if packet.forwarded else 0))
@@ -88,6 +90,7 @@ class L2Slice(Component):
         elif packet.kind == WRITE:
             line, cycle = self._write(packet, cycle)
             line.dirty |= packet.sectors
+            packet.launch.finish_one(cycle)
             self._reply(packet, 0, cycle)
         else:
             packet.launch.l2.atomic_sectors.value += count_sectors(packet.sectors)
@@ -99,19 +102,16 @@ class L2Slice(Component):
             for released in self.flags.signal(packet):
                 self._as_home(released, cycle)
 
-    def _as_copy(self, packet: Packet, cycle: int) -> None:
+    def _as_copy(self, packet: Packet, cycle: i64) -> None:
         """The line's home is in another partition. Reads are cached here, and the rest is passed on."""
         if packet.kind == READ and packet.sync is None:
             self._read(packet, cycle)
             return
-        if packet.kind == WRITE:
-            cycle = self._write(packet, cycle)[1]
-        else:
-            cycle = self.array.book(cycle, 1.0)
+        cycle = self._write(packet, cycle)[1] if packet.kind == WRITE else self.array.book(cycle, 1)
         packet.forwarded = True
         self._cross_fabric(packet, packet.flits, cycle)
 
-    def _read(self, packet: Packet, cycle: int) -> None:
+    def _read(self, packet: Packet, cycle: i64) -> None:
         line = self._touch(packet, cycle)
         absent = packet.sectors & ~line.valid
         if packet.sm != _FROM_SLICE:
@@ -121,13 +121,13 @@ class L2Slice(Component):
             counters.read_merged.value += count_sectors(absent & line.pending)
             counters.read_misses.value += count_sectors(absent & ~line.pending)
         if absent:
-            self._has_or_fetches(line, packet, self.array.book(cycle, 1.0))
+            self._has_or_fetches(line, packet, self.array.book(cycle, 1))
         else:
             self._serve(packet, cycle)
 
-    def _write(self, packet: Packet, cycle: int) -> tuple[Line, int]:
+    def _write(self, packet: Packet, cycle: i64) -> tuple[Line, i64]:
         sectors = count_sectors(packet.sectors)
-        cycle = self.array.book(cycle, max(1.0, sectors * self.clocks_per_sector))
+        cycle = self._move(sectors, cycle)
         line = self._touch(packet, cycle)
         if not packet.forwarded:
             counters = packet.launch.l2
@@ -137,7 +137,7 @@ class L2Slice(Component):
         line.valid |= packet.sectors
         return line, cycle
 
-    def _touch(self, packet: Packet, cycle: int) -> Line:
+    def _touch(self, packet: Packet, cycle: i64) -> Line:
         line = self.cache.touch(packet.line)
         victim = self.cache.evicted
         if victim is not None:
@@ -148,7 +148,7 @@ class L2Slice(Component):
             )
         return line
 
-    def _has_or_fetches(self, line: Line, packet: Packet, cycle: int) -> bool:
+    def _has_or_fetches(self, line: Line, packet: Packet, cycle: i64) -> bool:
         """Whether the packet's sectors are here. If not, it waits for them."""
         absent = packet.sectors & ~line.valid
         if absent == 0:
@@ -180,18 +180,22 @@ class L2Slice(Component):
             while self.stalled and self.dram_credits > 0:
                 self._as_home(self.stalled.pop(0), cycle)
 
-    def _serve(self, packet: Packet, cycle: int) -> None:
+    def _serve(self, packet: Packet, cycle: i64) -> None:
         """The data is here: read it out, or perform the atomic on it."""
         sectors = count_sectors(packet.sectors)
         if packet.kind == READ:
-            self._reply(packet, sectors, self.array.book(cycle, max(1.0, sectors * self.clocks_per_sector)))
+            self._reply(packet, sectors, self._move(sectors, cycle))
         else:
-            cycle = self.array.book(
-                cycle, sectors * self.atomic_interval + (packet.repeats - 1) * self.atomic_latency
-            )
+            duration = sectors * self.atomic_interval + (packet.repeats - 1) * self.atomic_latency
+            cycle = self.array.occupy(cycle, duration)
+            packet.launch.finish_one(cycle)
             self._reply(packet, sectors if packet.kind == ATOMIC else 0, cycle)
 
-    def _reply(self, packet: Packet, flits: int, cycle: int) -> None:
+    def _move(self, sectors: i64, cycle: i64) -> i64:
+        """Take the data array. Even a small request takes a clock for its tag."""
+        return self.array.occupy(cycle, max(self.array.ticks_per_unit, sectors * self.sector_time))
+
+    def _reply(self, packet: Packet, flits: i64, cycle: i64) -> None:
         wiring = self.wiring
         packet.is_reply = True
         packet.flits = flits
@@ -203,11 +207,11 @@ class L2Slice(Component):
             cycle = self.fabric.book(cycle, flits) + wiring.fabric_latency + wiring.latency
         wiring.crossbar.put(packet, cycle, wiring.latency + wiring.crossbar.latency, self.number)
 
-    def _cross_fabric(self, packet: Packet, flits: int, cycle: int) -> None:
+    def _cross_fabric(self, packet: Packet, flits: i64, cycle: i64) -> None:
         packet.launch.l2.fabric_sectors.value += count_sectors(packet.sectors)
         cycle = self.fabric.book(cycle, flits)
         self.wiring.slices[packet.home].put(packet, cycle, self.wiring.fabric_latency, self.number)
 
-    def _to_dram(self, packet: Packet, cycle: int) -> None:
+    def _to_dram(self, packet: Packet, cycle: i64) -> None:
         self.dram_credits -= 1
         self.wiring.channels[self.wiring.addresses.channel(packet.line)].put(packet, cycle, 0, self.number)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.hardware.counters import (
     Counters,
     CrossbarCounters,
@@ -23,19 +25,19 @@ from gpusim.trace.block import Block
 class Launch(Message):
     """It is sent to the dispatcher, as a message, once its last block and its last write are done."""
 
-    def __init__(self, number: int, program: Program, occupancy: Occupancy, blocks: Iterator[Block]) -> None:
+    def __init__(self, number: i64, program: Program, occupancy: Occupancy, blocks: Iterator[Block]) -> None:
         self.number = number  # Among the launches that share the chip.
         self.program = program
         self.occupancy = occupancy
         self.blocks = blocks
         self.upcoming: Block | None = None
-        self.blocks_read = 0
-        self.steps_read = 0
-        self.stream: int = program.kernel.header.stream
+        self.blocks_read: i64 = 0
+        self.steps_read: i64 = 0
+        self.stream: i64 = program.kernel.header.stream
 
-        self.start = NEVER  # The cycle from which its blocks can be dispatched.
-        self.end = 0
-        self.unfinished = 1  # Blocks and writes under way, and one for the blocks still to dispatch.
+        self.start: i64 = NEVER  # The cycle from which its blocks can be dispatched.
+        self.end: i64 = 0
+        self.unfinished: i64 = 1  # Blocks and writes under way, and one for the blocks still to dispatch.
         self.dispatcher: Queue | None = None
 
         self.sm = SmCounters()
@@ -62,9 +64,9 @@ class Launch(Message):
 
     def blocks_done(self) -> float:
         """The instructions issued so far, as a number of blocks."""
-        return self.sm.warp_instructions.value * self.blocks_read / max(1, self.steps_read)
+        return int(self.sm.warp_instructions.value * self.blocks_read) / max(1, int(self.steps_read))
 
-    def finish_one(self, cycle: int) -> None:
+    def finish_one(self, cycle: i64) -> None:
         if cycle > self.end:
             self.end = cycle
         self.unfinished -= 1

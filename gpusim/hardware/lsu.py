@@ -2,11 +2,13 @@
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware import op as ops
 from gpusim.hardware.blocks import BlockTable
 from gpusim.hardware.l1 import L1
-from gpusim.hardware.queue import NEVER, Credits, Link, Queue
+from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, Access, Packet
 from gpusim.hardware.warp import Warp
 from gpusim.isa.opcode import Action, Space
@@ -31,40 +33,40 @@ class Lsu:
     def __init__(
         self,
         config: Architecture,
-        transit: int,
+        transit: i64,
         l1: L1,
         blocks: BlockTable,
         clients: list[Client],
-        number: int,
+        number: i64,
     ) -> None:
         self.l1 = l1
         self.blocks = blocks
         self.clients = clients
         self.number = number
         self.transit = transit
-        self.interval: int = config.mio.interval
-        self.shared_delay: int = config.shared.latency - transit
-        self.l1_delay: int = config.l1.latency - transit
-        self.texture_delay: int = config.l1.texture_latency - transit
-        self.tags_per_cycle: int = config.l1.tags_per_cycle
-        self.miss_queue: float = config.l1.miss_queue * l1.port.cycles_per_unit
+        self.interval: i64 = config.mio.interval
+        self.shared_delay: i64 = config.shared.latency - transit
+        self.l1_delay: i64 = config.l1.latency - transit
+        self.texture_delay: i64 = config.l1.texture_latency - transit
+        self.tags_per_cycle: i64 = config.l1.tags_per_cycle
+        self.miss_queue: i64 = config.l1.miss_queue * l1.port.ticks_per_unit >> TICK_BITS
         self.data = Link(_WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
         self.waiting: list[Access] = []
-        self.free_at = 0
+        self.free_at: i64 = 0
 
-    def next_start(self, cycle: int) -> int:
+    def next_start(self, cycle: i64) -> i64:
         """When the instruction at the head of the queue can start. NEVER until a credit returns."""
         if not self.waiting:
             return NEVER
-        start = max(max(cycle, self.free_at), int(self.data.free_at))
+        start = max(max(cycle, self.free_at), self.data.free_at)
         lanes = self.waiting[0].lanes
         if lanes is None or lanes.space is Space.SHARED:
             return start
         if self.l1.credits <= 0:
             return NEVER
-        return max(start, int(self.l1.port.free_at - self.miss_queue))
+        return max(start, self.l1.port.free_at - self.miss_queue)
 
-    def start(self, cycle: int) -> None:
+    def start(self, cycle: i64) -> None:
         access = self.waiting.pop(0)
         client = self._client(access.warp)
         client.credits.give_back(cycle + self.transit)
@@ -80,7 +82,7 @@ class Lsu:
         else:
             self._global(access, lanes, cycle)
 
-    def _shared(self, access: Access, lanes: Lanes, cycle: int) -> None:
+    def _shared(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         wavefronts = lanes.wavefronts(access.base, access.op.action)
         counters = access.warp.launch.shared
         counters.requests.value += 1
@@ -90,7 +92,7 @@ class Lsu:
         self._use_data_array(access, wavefronts, cycle)
         self._return(access, wavefronts, cycle, self.shared_delay)
 
-    def _global(self, access: Access, lanes: Lanes, cycle: int) -> None:
+    def _global(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         lines = len(lanes.lines(access.base))
         self.free_at = max(self.free_at, cycle + (lines + self.tags_per_cycle - 1) // self.tags_per_cycle)
         action = access.op.action
@@ -114,7 +116,7 @@ class Lsu:
         if action is not Action.ATOMIC:
             self._return(access, 0, cycle, self.l1_delay)
 
-    def _without_address(self, access: Access, cycle: int) -> None:
+    def _without_address(self, access: Access, cycle: i64) -> None:
         warp, kind = access.warp, access.kind
         if kind == ops.BARRIER or kind == ops.ARRIVE:
             self.blocks.arrive(access, cycle)
@@ -157,16 +159,15 @@ class Lsu:
                 self._arrived(packet, cycle)
             access.warp.unacknowledged -= 1
             self._pass_fence(access.warp, cycle)
-            packet.launch.finish_one(cycle)
 
-    def _arrived(self, packet: Packet, cycle: int) -> None:
+    def _arrived(self, packet: Packet, cycle: i64) -> None:
         access = packet.access
         assert access is not None
         access.remaining -= 1
         if access.remaining == 0:
             self._loaded(access, cycle)
 
-    def _loaded(self, access: Access, cycle: int) -> None:
+    def _loaded(self, access: Access, cycle: i64) -> None:
         """All of a load's sectors are in the L1: read them out."""
         start = self._use_data_array(access, access.wavefronts, cycle)
         if access.op.action is Action.ASYNC_COPY:
@@ -174,7 +175,7 @@ class Lsu:
             self._retire_copies(access.warp, cycle)
         self._return(access, access.wavefronts, start, self.l1_delay)
 
-    def _retire_copies(self, warp: Warp, cycle: int) -> None:
+    def _retire_copies(self, warp: Warp, cycle: i64) -> None:
         """A group of asynchronous copies ends when it and all earlier ones have landed."""
         while warp.copies and warp.copies[0].remaining == 0:
             access = warp.copies.pop(0)
@@ -182,17 +183,17 @@ class Lsu:
             if access.kind == ops.COMMIT:
                 self._return(access, 0, max(cycle, warp.copied_at), self.l1_delay)
 
-    def _pass_fence(self, warp: Warp, cycle: int) -> None:
+    def _pass_fence(self, warp: Warp, cycle: i64) -> None:
         fence = warp.fence
         if fence is not None and warp.unacknowledged == 0:
             warp.fence = None
             self.l1.flush(fence, cycle)
 
-    def _use_data_array(self, access: Access, wavefronts: int, cycle: int) -> int:
+    def _use_data_array(self, access: Access, wavefronts: i64, cycle: i64) -> i64:
         access.warp.launch.l1.wavefronts.value += wavefronts
         return self.data.book(cycle, wavefronts)
 
-    def _return(self, access: Access, wavefronts: int, cycle: int, delay: int) -> None:
+    def _return(self, access: Access, wavefronts: i64, cycle: i64, delay: i64) -> None:
         if not access.answered:
             return
         client = self._client(access.warp)

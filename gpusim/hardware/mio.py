@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Mio
 from gpusim.hardware.op import EXIT, LG_PORT
 from gpusim.hardware.pipes import Port
@@ -14,17 +16,17 @@ from gpusim.hardware.warp import UNREAD
 class _Occupancy:
     """Keeps a port closed while its queue is full."""
 
-    def __init__(self, port: Port, depth: int) -> None:
+    def __init__(self, port: Port, depth: i64) -> None:
         self.port = port
         self.left_at = [0] * depth  # A ring: when each of the last instructions left.
-        self.entered = 0
-        self.left = 0
+        self.entered: i64 = 0
+        self.left: i64 = 0
 
     def enter(self) -> None:
         self.entered += 1
         self._update()
 
-    def leave(self, cycle: int) -> None:
+    def leave(self, cycle: i64) -> None:
         self.left_at[self.left % len(self.left_at)] = cycle + 1
         self.left += 1
         self._update()
@@ -38,16 +40,16 @@ class _Occupancy:
 class MioQueue:
     """Instructions leave in issue order, as the operand bus and the LSU's slots allow."""
 
-    def __init__(self, config: Mio, mio: Port, lg: Port, credits: Credits, lsu: Queue, number: int) -> None:
+    def __init__(self, config: Mio, mio: Port, lg: Port, credits: Credits, lsu: Queue, number: i64) -> None:
         self.mio = _Occupancy(mio, config.queue)
         self.lg = _Occupancy(lg, config.lg_queue)
-        self.operand_interval: int = config.operand_interval
-        self.read_latency: int = config.read_latency
+        self.operand_interval: i64 = config.operand_interval
+        self.read_latency: i64 = config.read_latency
         self.credits = credits
         self.lsu = lsu
         self.number = number
         self.waiting: list[Access] = []  # Those for which no credit has come back yet.
-        self.bus_free_at = 0
+        self.bus_free_at: i64 = 0
 
     def push(self, access: Access) -> None:
         if access.kind != EXIT:
@@ -60,7 +62,7 @@ class MioQueue:
 
     def send_waiting(self) -> bool:
         """Send what the returned credits allow. Returns whether anything left."""
-        sent = 0
+        sent: i64 = 0
         while sent < len(self.waiting) and self._send(self.waiting[sent]):
             sent += 1
         if sent:

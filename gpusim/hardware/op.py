@@ -2,10 +2,11 @@
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware import stalls
 from gpusim.hardware.counters import Tally
+from gpusim.hardware.queue import TICK_BITS
 from gpusim.isa.opcode import Action
 
 # A sub-core's issue ports, after the eight pipes of the configuration.
@@ -36,42 +37,45 @@ NONE: Final = -1
 @final
 @mypyc_attr(acyclic=True)
 class Op:
-    def __init__(self, index: int, pc: int, action: Action) -> None:
+    def __init__(self, index: i64, pc: i64, action: Action) -> None:
         self.index = index
         self.pc = pc
         self.line = pc >> 7
         self.action = action
-        self.kind = FIXED
-        self.port = FREE_PORT
-        self.interval = 1.0
-        self.latency = 1
-        self.stall = 1  # Cycles until its warp may issue again.
+        self.kind: i64 = FIXED
+        self.port: i64 = FREE_PORT
+        self.interval: i64 = 1 << TICK_BITS
+        self.latency: i64 = 1
+        self.stall: i64 = 1  # Cycles until its warp may issue again.
         self.jumps = False
+        self.reconverges = False  # BSYNC, WARPSYNC and EXIT ask the branch unit even when they do not jump.
+        self.defers = False  # A barrier that lets arithmetic go on while it waits.
+        self.is_arithmetic = False
         self.device_scope = False
-        self.constant = NONE  # The line of its c[][] operand.
-        self.fma = 0
-        self.operands = 1  # Registers that it sends to the LSU.
-        self.result_words = 1  # Registers that it gets back.
+        self.constant: i64 = NONE  # The line of its c[][] operand.
+        self.fma: i64 = 0
+        self.operands: i64 = 1  # Registers that it sends to the LSU.
+        self.result_words: i64 = 1  # Registers that it gets back.
 
         # Dependences, as indices into a warp's hazards.
-        self.waits: list[int] = []  # Must be clear before it issues.
+        self.waits: list[i64] = []  # Must be clear before it issues.
         self.waits_while_reading = self.waits  # The same, if earlier operands may still be unread.
-        self.writes: list[int] = []  # Raised until its result is written.
-        self.holds: list[int] = []  # Raised until its operands are read.
-        self.guard = NONE  # Must have been clear for a while.
-        self.watch = NONE  # DEPBAR: may have `allowed` results pending.
-        self.allowed = 0
-        self.reason = stalls.WAIT  # The state of a warp that waits for it.
+        self.writes: list[i64] = []  # Raised until its result is written.
+        self.holds: list[i64] = []  # Raised until its operands are read.
+        self.guard: i64 = NONE  # Must have been clear for a while.
+        self.watch: i64 = NONE  # DEPBAR: may have `allowed` results pending.
+        self.allowed: i64 = 0
+        self.reason: i64 = stalls.WAIT  # The state of a warp that waits for it.
 
         self.reads: list[Read] = []
 
-        self.threads = 0
+        self.threads: i64 = 0
         self.stalls = [Tally() for _ in range(len(stalls.NAMES))]
         self.producers: dict[int, Tally] = {}
-        self.last_producer = NONE
+        self.last_producer: i64 = NONE
         self.last_producer_tally = self.stalls[0]
 
-    def blame(self, producer: "Op", cycles: int) -> None:
+    def blame(self, producer: "Op", cycles: i64) -> None:
         """Record that a warp at this instruction waited for `producer`."""
         if producer.index != self.last_producer:
             self.last_producer = producer.index
@@ -84,7 +88,7 @@ class Op:
 class Read:
     """A source operand in the register file."""
 
-    def __init__(self, slot: int, register: int, bank: int, keep: bool) -> None:
+    def __init__(self, slot: i64, register: i64, bank: i64, keep: bool) -> None:
         self.cell = bank * 3 + slot  # The reuse cache has a cell for each bank and slot.
         self.register = register
         self.bank = bank

@@ -2,12 +2,13 @@
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
 from gpusim.hardware import stalls
 from gpusim.hardware.op import NONE, Op
 from gpusim.hardware.program import PIPES
+from gpusim.hardware.queue import TICK_BITS
 
 _READ_WINDOW: Final = 3  # Cycles in which an instruction must find its register read ports.
 
@@ -16,22 +17,22 @@ _READ_WINDOW: Final = 3  # Cycles in which an instruction must find its register
 class Port:
     """Where an instruction issues to: a pipe, with or without a queue in front."""
 
-    def __init__(self, state: int, backlog: int) -> None:
-        self.free_at = 0  # The first cycle at which it accepts another instruction.
+    def __init__(self, state: i64, backlog: i64) -> None:
+        self.free_at: i64 = 0  # The first cycle at which it accepts another instruction.
         self.state = state  # That of a warp which finds it busy.
         self.backlog = backlog  # Cycles of work that its queue holds.
-        self.busy_until = 0.0
+        self.busy_until: i64 = 0  # In ticks.
         self.siblings: list[Port] = []  # Pipes that use the same lanes.
-        self.lane_interval = 0  # For how long it takes those lanes.
+        self.lane_interval: i64 = 0  # For how long it takes those lanes.
 
-    def book(self, cycle: int, interval: float) -> int:
+    def book(self, cycle: i64, interval: i64) -> i64:
         """Issue an instruction. Returns the cycle at which it enters the pipe."""
-        start = max(self.busy_until, float(cycle))
+        start = max(self.busy_until, cycle << TICK_BITS)
         self.busy_until = start + interval
-        self.free_at = int(start + interval) - self.backlog
+        self.free_at = (self.busy_until >> TICK_BITS) - self.backlog
         for sibling in self.siblings:
             sibling.free_at = max(sibling.free_at, cycle + self.lane_interval)
-        return int(start)
+        return start >> TICK_BITS
 
 
 def build_ports(config: Architecture) -> list[Port]:
@@ -61,18 +62,18 @@ def build_ports(config: Architecture) -> list[Port]:
 class _Cell:
     """A bank's next free cycle, or what one entry of the reuse cache holds."""
 
-    value: int = NONE
+    value: i64 = NONE
 
 
 @final
 class RegisterFile:
     """Banks with one read port each, behind the reuse cache."""
 
-    def __init__(self, banks: int) -> None:
+    def __init__(self, banks: i64) -> None:
         self.free_at = [_Cell() for _ in range(banks)]
         self.reuse = [_Cell() for _ in range(banks * 3)]
 
-    def read(self, op: Op, warp_age: int, cycle: int) -> int:
+    def read(self, op: Op, warp_age: i64, cycle: i64) -> i64:
         """Book the op's reads. Returns the cycles by which they overrun, during which nothing issues."""
         last = cycle
         for read in op.reads:

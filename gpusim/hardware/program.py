@@ -9,6 +9,7 @@ from gpusim.hardware import stalls
 from gpusim.hardware.dependences import Dependences
 from gpusim.hardware.mma import mma_cost
 from gpusim.hardware.op import NONE, Op, Read
+from gpusim.hardware.queue import ticks
 from gpusim.isa.instruction import NO_CONSTANT, NO_REGISTER, UR0, Instruction
 from gpusim.isa.opcode import Action, Opcode, Space, Unit
 from gpusim.trace.kernel import Kernel
@@ -57,6 +58,9 @@ class Program:
         op.latency = model.latency
         op.stall = model.stall
         op.jumps = model.jumps
+        op.reconverges = model.reconverges
+        op.defers = model.defers
+        op.is_arithmetic = model.is_arithmetic
         op.reason = model.reason
         op.device_scope = model.device_scope
         op.fma = model.fma
@@ -87,6 +91,8 @@ class Program:
         op = Op(NONE, 0, opcode.action)
         op.device_scope = opcode.device_scope
         op.jumps = opcode.action is Action.JUMP
+        op.reconverges = opcode.name.startswith(("BSYNC", "WARPSYNC", "EXIT"))
+        op.defers = "DEFER_BLOCKING" in opcode.name
         if opcode.mma is not None:
             self._time_mma(opcode, op)
         elif opcode.action in _MIO:
@@ -94,7 +100,7 @@ class Program:
         elif opcode.space is Space.CONSTANT:
             op.kind, op.port, op.reason = ops.CONSTANT_LOAD, ops.ADU_PORT, stalls.SHORT_SCOREBOARD
             op.latency = config.constant.latency
-            op.interval = float(config.constant.interval)
+            op.interval = ticks(config.constant.interval)
         elif opcode.space is Space.SHARED:
             op.kind, op.port, op.reason = ops.MEMORY, ops.MIO_PORT, stalls.SHORT_SCOREBOARD
         elif opcode.space is not None:
@@ -102,18 +108,21 @@ class Program:
         elif opcode.action is Action.SLEEP:
             op.kind, op.reason = ops.SLEEP, stalls.SLEEPING
         elif opcode.unit is Unit.MIO and opcode.action is not Action.DEPBAR:
-            op.port, op.reason = ops.ADU_PORT, stalls.SHORT_SCOREBOARD
+            op.reason = stalls.SHORT_SCOREBOARD
             op.latency = config.mio.special_latency
-            op.interval = float(config.constant.interval)
+            if not opcode.name.startswith("S2R"):  # That one takes the LSU's much wider path.
+                op.port = ops.ADU_PORT
+                op.interval = ticks(config.constant.interval)
         elif opcode.unit.value in PIPES:
             pipe = getattr(config.pipes, opcode.unit.value)
             op.port = PIPES.index(opcode.unit.value)
-            op.interval = float(pipe.interval * opcode.passes)
+            op.interval = ticks(pipe.interval * opcode.passes)
             op.latency = pipe.latency
             if pipe.queue:
                 op.reason = stalls.SHORT_SCOREBOARD
             if opcode.action is Action.JUMP or opcode.action is Action.EXIT:
                 op.stall = pipe.latency
+            op.is_arithmetic = not pipe.queue and opcode.unit is not Unit.BRANCH
         return op
 
     def _time_mma(self, opcode: Opcode, op: Op) -> None:
@@ -124,7 +133,8 @@ class Program:
             raise InputError(f"{self.kernel.origin}: {error}") from None
         op.kind, op.port = ops.MMA, ops.TENSOR_PORT
         op.latency = cost.latency
-        op.interval = cost.interval
+        op.interval = ticks(cost.interval)
         op.fma = opcode.mma.fma
+        op.is_arithmetic = True
         if cost.note:
             self.notes.append(cost.note)

@@ -9,38 +9,43 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 import simpy
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 NEVER: Final = 1 << 44
+TICK_BITS: Final = 12  # Rates need not be whole cycles, so they are kept in fractions of one: ticks.
 _SENDER_BITS: Final = 16
+
+
+def ticks(cycles: float) -> i64:
+    return round(cycles * (1 << TICK_BITS))
 
 
 @mypyc_attr(acyclic=True)
 class Message:
-    due: int = 0
-    order: int = 0  # The due cycle, then the sender: the arbitration among equal arrivals.
+    due: i64 = 0
+    order: i64 = 0  # The due cycle, then the sender: the arbitration among equal arrivals.
 
 
 @final
 class Agenda:
     """Wakes the queues of one cycle from one shared SimPy timeout."""
 
-    def __init__(self, env: simpy.Environment, look_ahead: int = NEVER) -> None:
+    def __init__(self, env: simpy.Environment, look_ahead: i64 = NEVER) -> None:
         self.env = env
         self.look_ahead = look_ahead  # A cap on every window. Tests set it to 1.
-        self.now = 0
+        self.now: i64 = 0
         self.sleepers: dict[int, list[Queue]] = {}
 
-    def wake(self, queue: "Queue", cycle: int) -> None:
+    def wake(self, queue: "Queue", cycle: i64) -> None:
         sleepers = self.sleepers.get(cycle)
         if sleepers is None:
             self.sleepers[cycle] = [queue]
-            simpy.Timeout(self.env, cycle - self.env.now, cycle).callbacks.append(self._ring)
+            simpy.Timeout(self.env, cycle - self.now, cycle).callbacks.append(self._ring)
         else:
             sleepers.append(queue)
 
     def _ring(self, timeout: Any) -> None:
-        now: int = timeout.value
+        now: i64 = timeout.value
         self.now = now
         for queue in self.sleepers.pop(now):
             if queue.wake_at == now:  # Otherwise something woke it sooner.
@@ -54,14 +59,14 @@ class Queue(simpy.Store):
     Its capacity is enforced where hardware enforces it, at the senders, which hold credits.
     """
 
-    def __init__(self, agenda: Agenda, latency: int) -> None:
+    def __init__(self, agenda: Agenda, latency: i64) -> None:
         super().__init__(agenda.env)
         self.items: list[Message] = []
         self.agenda = agenda
         self.latency = latency
         self.window = min(latency, agenda.look_ahead)
-        self.horizon = 0  # Everything due before this cycle has been handed over.
-        self.wake_at = NEVER
+        self.horizon: i64 = 0  # Everything due before this cycle has been handed over.
+        self.wake_at: i64 = NEVER
         # One event serves every get, since a queue has one reader.
         self.readers: list[Callable[[Any], None]] = []
         self.arrival = simpy.Event(agenda.env)
@@ -69,7 +74,7 @@ class Queue(simpy.Store):
         self.arrival._ok = True
         self.arrival._value = None
 
-    def put(self, message: Message, cycle: int, delay: int, sender: int) -> None:  # type: ignore[override]
+    def put(self, message: Message, cycle: i64, delay: i64, sender: i64) -> None:  # type: ignore[override]
         """Send at `cycle`. It arrives after `delay`, or after the queue's latency if that is longer."""
         due = cycle + (delay if delay > self.latency else self.latency)
         assert due >= self.horizon, "a message was sent into its reader's past"
@@ -77,11 +82,11 @@ class Queue(simpy.Store):
         message.due = due
         message.order = order
         items = self.items
-        high = len(items)
+        high: i64 = len(items)
         if high == 0 or items[high - 1].order <= order:
             items.append(message)
         else:
-            low = 0
+            low: i64 = 0
             while low < high:
                 middle = (low + high) >> 1
                 if items[middle].order <= order:
@@ -91,19 +96,19 @@ class Queue(simpy.Store):
             items.insert(low, message)
         self.wake(due)
 
-    def get(self, deadline: int) -> simpy.Event:  # type: ignore[override]
+    def get(self, deadline: i64) -> simpy.Event:  # type: ignore[override]
         """The event that fires when a message is due, or at `deadline`."""
         if self.items:
             deadline = min(deadline, self.items[0].due)
         self.wake(deadline)
         return self.arrival
 
-    def wake(self, cycle: int) -> None:
+    def wake(self, cycle: i64) -> None:
         if cycle < self.wake_at:
             self.wake_at = cycle
             self.agenda.wake(self, cycle)
 
-    def deliver(self, now: int) -> None:
+    def deliver(self, now: i64) -> None:
         self.wake_at = NEVER
         self.horizon = now + self.window
         self.readers.pop()(self.arrival)
@@ -112,7 +117,7 @@ class Queue(simpy.Store):
         self.readers.clear()
         self.items.clear()
 
-    def discard(self, count: int) -> None:
+    def discard(self, count: i64) -> None:
         """Drop the first messages, which the reader has taken."""
         if count == len(self.items):
             self.items.clear()
@@ -126,17 +131,20 @@ class Link:
     """Bandwidth: a wire or an array that moves one thing at a time."""
 
     def __init__(self, cycles_per_unit: float) -> None:
-        self.cycles_per_unit = cycles_per_unit
-        self.free_at = 0.0
+        self.ticks_per_unit = ticks(cycles_per_unit)
+        self.busy_until: i64 = 0  # In ticks.
+        self.free_at: i64 = 0  # The cycle in which that falls.
 
-    def book(self, cycle: int, units: float) -> int:
+    def book(self, cycle: i64, units: i64) -> i64:
         """Take the link from `cycle` or as soon after as it is free. Returns the cycle of the start."""
-        start = self.free_at
-        if start <= cycle:
-            self.free_at = cycle + units * self.cycles_per_unit
-            return cycle
-        self.free_at = start + units * self.cycles_per_unit
-        return int(start)
+        return self.occupy(cycle, units * self.ticks_per_unit)
+
+    def occupy(self, cycle: i64, duration: i64) -> i64:
+        """The same, for a number of ticks."""
+        start = max(self.busy_until, cycle << TICK_BITS)
+        self.busy_until = start + duration
+        self.free_at = self.busy_until >> TICK_BITS
+        return start >> TICK_BITS
 
 
 @final
@@ -144,14 +152,14 @@ class Link:
 class Credits:
     """A sender's slots in a queue that is served in order. A freed slot returns with a latency."""
 
-    def __init__(self, slots: int, owner: Queue) -> None:
+    def __init__(self, slots: i64, owner: Queue) -> None:
         self.free_from = [0] * slots  # A ring: the cycle from which each slot can be used.
-        self.taken = 0
+        self.taken: i64 = 0
         self.returned = slots
         self.owner = owner
         self.wanted = False
 
-    def take(self) -> int:
+    def take(self) -> i64:
         """Take a slot and return the cycle from which it is free. NEVER means none: the owner is woken."""
         if self.taken == self.returned:
             self.wanted = True
@@ -159,7 +167,7 @@ class Credits:
         self.taken += 1
         return self.free_from[(self.taken - 1) % len(self.free_from)]
 
-    def give_back(self, cycle: int) -> None:
+    def give_back(self, cycle: i64) -> None:
         self.free_from[self.returned % len(self.free_from)] = cycle
         self.returned += 1
         if self.wanted:

@@ -4,6 +4,8 @@ Reasons can overlap. A cycle goes to the first of these that holds: the last ins
 a taken branch, a barrier, fence or sleep, a fetch, a fixed latency, a long scoreboard, a short scoreboard.
 """
 
+from mypy_extensions import i64
+
 from gpusim.hardware import stalls
 from gpusim.hardware.op import NONE
 from gpusim.hardware.queue import NEVER
@@ -12,7 +14,7 @@ from gpusim.hardware.warp import Hazard, Warp
 
 def is_held(warp: Warp) -> bool:
     """Whether a barrier, a fence or a fetch still holds the whole warp. If not, charge what they took."""
-    if warp.gated:
+    if warp.gated and not (warp.gate.producer.defers and warp.op.is_arithmetic and warp.has_work()):
         if warp.gate.pending:
             warp.state = warp.gate.producer.reason
             return True
@@ -29,7 +31,7 @@ def is_held(warp: Warp) -> bool:
     return False
 
 
-def settle(warp: Warp, predicate_latency: int) -> bool:
+def settle(warp: Warp, predicate_latency: i64) -> bool:
     """Charge the warp up to the cycle at which it is ready. Returns False if that is not known yet."""
     if (warp.gated or warp.fill is not None) and is_held(warp):
         return False
@@ -66,7 +68,7 @@ def settle(warp: Warp, predicate_latency: int) -> bool:
     return True
 
 
-def _charge_waits(warp: Warp, waits: list[int], reason: int) -> None:
+def _charge_waits(warp: Warp, waits: list[i64], reason: int) -> None:
     """Charge the wait for the latest result of one kind, or of any kind."""
     last: Hazard | None = None
     until = warp.since

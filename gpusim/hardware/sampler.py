@@ -10,8 +10,8 @@ from gpusim.hardware.chip import Chip
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.queue import NEVER
 
-_FIRST_INTERVAL: Final = 128
-_MOST_SAMPLES: Final = 128
+_FIRST_INTERVAL: Final = 256
+_MOST_SAMPLES: Final = 96
 
 
 @final

@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.hardware.blocks import BlockTable, ResidentBlock
 from gpusim.hardware.component import Component
 from gpusim.hardware.fetch import FetchCache, Fill
@@ -12,7 +14,7 @@ from gpusim.hardware.requests import Access, Packet
 
 @final
 class Sm(Component):
-    def __init__(self, inbox: Queue, number: int, blocks: BlockTable, lsu: Lsu, fetch: FetchCache) -> None:
+    def __init__(self, inbox: Queue, number: i64, blocks: BlockTable, lsu: Lsu, fetch: FetchCache) -> None:
         super().__init__(inbox, number)
         self.blocks = blocks
         self.lsu = lsu
@@ -30,7 +32,7 @@ class Sm(Component):
             self.blocks.start(message)
         self.next_cycle = self.lsu.next_start(cycle)
 
-    def advance(self, until: int) -> None:
+    def advance(self, until: i64) -> None:
         cycle = self.next_cycle
         while cycle < until:
             self.lsu.start(cycle)

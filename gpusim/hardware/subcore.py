@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.config.schema import Architecture
 from gpusim.hardware import op as ops
 from gpusim.hardware import stalls
@@ -11,7 +13,7 @@ from gpusim.hardware.mio import MioQueue
 from gpusim.hardware.op import NONE, Op
 from gpusim.hardware.pipes import RegisterFile, build_ports
 from gpusim.hardware.program import CONSTANT_LINE_BITS
-from gpusim.hardware.queue import NEVER, Credits, Message, Queue
+from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Message, Queue
 from gpusim.hardware.readiness import is_held, settle
 from gpusim.hardware.requests import Access
 from gpusim.hardware.scheduler import Scheduler
@@ -25,7 +27,7 @@ class SubCore(Component):
     def __init__(
         self,
         inbox: Queue,
-        number: int,
+        number: i64,
         config: Architecture,
         scheduler: Scheduler,
         sm: Queue,
@@ -43,19 +45,20 @@ class SubCore(Component):
         self.l0 = SmallCache(config.fetch.l0_size // 128, inbox, sm, number)
         self.immediate_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
         self.indexed_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
-        self.prefetch: int = config.fetch.prefetch
-        self.jump_latency: int = config.sm.jump_latency
-        self.predicate_latency: int = config.sm.predicate_latency
+        self.prefetch: i64 = config.fetch.prefetch
+        self.jump_latency: i64 = config.sm.jump_latency
+        self.predicate_latency: i64 = config.sm.predicate_latency
 
         self.warps: list[Warp] = []  # Oldest first.
-        self.ready: list[Warp] = []
-        self.dispatch_free_at = 0
+        self.ready: list[Warp] = []  # Scratch space, with room for all of them.
+        self.dispatch_free_at: i64 = 0
 
     def work(self) -> None:
         if self.mio.waiting and self.mio.send_waiting():
-            for warp in self.warps.copy():
+            for warp in self.warps:
                 self._unpark(warp)
-                self._retry(warp)
+                if warp.has_work():
+                    self._retry(warp)
         super().work()
 
     def receive(self, message: Message) -> None:
@@ -65,28 +68,32 @@ class SubCore(Component):
             message.ready_at = message.due
             for load in message.loads:
                 self._complete(load, message.due + load.op.latency)
-            for warp in self.warps.copy():
+            for warp in self.warps:
                 if warp.fill is message:
                     self._retry(warp)
         elif isinstance(message, Warp):
             message.since = message.started = message.due
             self.warps.append(message)
+            if len(self.ready) < len(self.warps):
+                self.ready.append(message)
             self._fetch(message, message.due)
             message.blocked = True
             self._retry(message)
 
-    def advance(self, until: int) -> None:
+    def advance(self, until: i64) -> None:
         cycle = self.next_cycle
         ready = self.ready
         ports = self.ports
         while cycle < until:
-            following = NEVER
+            following: i64 = NEVER
+            count: i64 = 0
             for warp in self.warps:
                 if warp.ready_at <= cycle:
                     free_at = ports[warp.port].free_at
                     if free_at <= cycle:
                         if self.dispatch_free_at <= cycle:
-                            ready.append(warp)
+                            ready[count] = warp
+                            count += 1
                             continue
                         warp.undispatched += self.dispatch_free_at - cycle
                         warp.ready_at = self.dispatch_free_at
@@ -98,16 +105,14 @@ class SubCore(Component):
                         warp.ready_at = free_at
                 if warp.ready_at < following:
                     following = warp.ready_at
-            if ready:
-                warp = self.scheduler.select(ready, cycle)
-                contended = len(ready) > 1
-                ready.clear()
+            if count:
+                warp = self.scheduler.select([ready[0]] if count == 1 else ready[:count], cycle)
                 self._issue(warp, cycle)
-                following = cycle + 1 if contended else min(following, warp.ready_at)
+                following = cycle + 1 if count > 1 else min(following, warp.ready_at)
             cycle = following
         self.next_cycle = cycle
 
-    def _issue(self, warp: Warp, cycle: int) -> None:
+    def _issue(self, warp: Warp, cycle: i64) -> None:
         op = warp.op
         if cycle > warp.since:
             self._charge_contention(warp, cycle)
@@ -117,6 +122,7 @@ class SubCore(Component):
         warp.last_issue = cycle
         warp.launch.sm.warp_instructions.value += 1
         op.threads += warp.step.threads
+        mask = warp.step.mask
 
         if op.kind == ops.FIXED:
             self._compute(warp, op, cycle)
@@ -124,27 +130,30 @@ class SubCore(Component):
             self._hand_over(warp, op, cycle)
 
         warp.position += 1
-        taken = True  # Leaving is a jump too.
-        if warp.position < len(warp.steps):
+        taken = False
+        if warp.has_work():
             warp.step = step = warp.steps[warp.position]
             warp.op = following = warp.ops[step.index]
             warp.port = following.port
             taken = op.jumps and (following.pc <= op.pc or following.pc > op.pc + 16)
             if following.line != warp.line:
                 self._fetch(warp, cycle)
-        warp.charge(stalls.WAIT, cycle + op.stall)
         if taken:
+            warp.charge(stalls.BRANCH_RESOLVING, cycle + op.latency)
+            warp.charge(stalls.NO_INSTRUCTION, cycle + self.jump_latency)
+        warp.charge(stalls.WAIT, cycle + op.stall)
+        if op.reconverges and mask:
             warp.charge(stalls.BRANCH_RESOLVING, cycle + self.jump_latency)
         self._resolve(warp)
 
-    def _charge_contention(self, warp: Warp, cycle: int) -> None:
+    def _charge_contention(self, warp: Warp, cycle: i64) -> None:
         """Account for the cycles between the warp becoming ready and its issue."""
         warp.charge(self.ports[warp.port].state, warp.since + warp.throttled)
         warp.charge(stalls.DISPATCH_STALL, warp.since + warp.undispatched)
         warp.charge(stalls.NOT_SELECTED, cycle)
         warp.throttled = warp.undispatched = 0
 
-    def _has_constant(self, warp: Warp, cycle: int) -> bool:
+    def _has_constant(self, warp: Warp, cycle: i64) -> bool:
         if warp.has_constant:  # It has waited for the line, which may have been replaced since.
             warp.has_constant = False
             return True
@@ -156,7 +165,7 @@ class SubCore(Component):
         self._resolve(warp)
         return False
 
-    def _compute(self, warp: Warp, op: Op, cycle: int) -> None:
+    def _compute(self, warp: Warp, op: Op, cycle: i64) -> None:
         start = self.ports[op.port].book(cycle, op.interval)
         if op.reads:
             overrun = self.registers.read(op, warp.age, cycle)
@@ -165,18 +174,19 @@ class SubCore(Component):
                 warp.launch.sm.bank_conflicts.value += overrun
         self._finish_at(warp, op, start, start + op.latency)
 
-    def _finish_at(self, warp: Warp, op: Op, read_at: int, written_at: int) -> None:
+    def _finish_at(self, warp: Warp, op: Op, read_at: i64, written_at: i64) -> None:
         for hazard in op.writes:
             warp.hazards[hazard].clear_at(written_at, op)
         for hazard in op.holds:
             warp.hazards[hazard].clear_at(min(read_at + self.mio.read_latency, written_at), op)
 
-    def _hand_over(self, warp: Warp, op: Op, cycle: int) -> None:
+    def _hand_over(self, warp: Warp, op: Op, cycle: i64) -> None:
         """Issue an instruction whose completion another unit decides."""
         step = warp.step
         if step.mask == 0:
             return
         if op.kind == ops.SLEEP:
+            warp.gate.producer = op
             warp.gate.clear_at(cycle + op.latency, op)
             warp.gated = True
             return
@@ -205,11 +215,11 @@ class SubCore(Component):
         else:
             self.mio.push(access)
 
-    def _load_constant(self, access: Access, cycle: int) -> None:
+    def _load_constant(self, access: Access, cycle: i64) -> None:
         warp, op, lanes = access.warp, access.op, access.lanes
         passes = 1 if lanes is None else lanes.distinct()
         start = self.ports[op.port].book(cycle, op.interval * passes)
-        written_at = start + int(op.interval * (passes - 1)) + op.latency
+        written_at = start + (op.interval * (passes - 1) >> TICK_BITS) + op.latency
         self._finish_at(warp, op, start, written_at)
         fill = self.indexed_constants.constant(warp.launch, access.base >> CONSTANT_LINE_BITS, cycle)
         if fill.ready_at == NEVER:
@@ -225,7 +235,7 @@ class SubCore(Component):
             hazard.pending += 1
             hazard.raised_for = access.op.reason
 
-    def _complete(self, access: Access, cycle: int) -> None:
+    def _complete(self, access: Access, cycle: i64) -> None:
         warp, op = access.warp, access.op
         warp.in_flight -= 1
         warp.completed_at = max(warp.completed_at, cycle)
@@ -238,7 +248,7 @@ class SubCore(Component):
             warp.gate.clear_at(cycle, op)
         self._retry(warp)
 
-    def _fetch(self, warp: Warp, cycle: int) -> None:
+    def _fetch(self, warp: Warp, cycle: i64) -> None:
         warp.line = warp.op.line
         fill = self.l0.instruction(warp.launch, warp.line, self.prefetch, cycle)
         if fill.ready_at > cycle:
@@ -247,7 +257,7 @@ class SubCore(Component):
     def _resolve(self, warp: Warp) -> None:
         """Work out when the warp's next instruction can issue, unless that still depends on a message."""
         warp.ready_at = NEVER
-        if warp.position < len(warp.steps):
+        if warp.has_work():
             warp.blocked = not settle(warp, self.predicate_latency)
             if not warp.blocked:
                 warp.ready_at = warp.since

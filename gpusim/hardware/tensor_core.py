@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import i64
+
 from gpusim.hardware.component import Component
 from gpusim.hardware.queue import Message, Queue
 from gpusim.hardware.requests import Access
@@ -11,7 +13,7 @@ from gpusim.hardware.requests import Access
 class TensorCore(Component):
     """Completes MMAs and counts their work. The scheduler has already spaced them by their interval."""
 
-    def __init__(self, inbox: Queue, number: int, subcore: Queue) -> None:
+    def __init__(self, inbox: Queue, number: i64, subcore: Queue) -> None:
         super().__init__(inbox, number)
         self.subcore = subcore
 

@@ -5,6 +5,7 @@ from typing import final
 from gpusim.hardware import stalls
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.op import LG_PORT, TENSOR_PORT
+from gpusim.hardware.queue import TICK_BITS
 from gpusim.isa.opcode import Unit
 
 # PC, text, file, line, warp instructions, thread instructions, stalls and producers.
@@ -30,7 +31,7 @@ class Totals:
             op, instruction = ops[index], instructions[index]
             issued = op.stalls[stalls.SELECTED].value
             self.thread_instructions += op.threads
-            self.port_cycles[op.port] += issued * op.interval
+            self.port_cycles[op.port] += int(issued * op.interval) / (1 << TICK_BITS)
             opcode = instruction.opcode
             if opcode.flops:
                 flops.get(opcode.unit, launch.sm.fp32_flops).value += op.threads * opcode.flops

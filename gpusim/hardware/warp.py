@@ -3,7 +3,7 @@
 from array import array
 from typing import TYPE_CHECKING, Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware import stalls
 from gpusim.hardware.op import NONE, Op
@@ -29,12 +29,12 @@ class Hazard:
     """A counter or a register that instructions wait on."""
 
     def __init__(self) -> None:
-        self.pending = 0  # Results whose time is not known yet.
-        self.ready_at = 0  # The last of those whose time is.
+        self.pending: i64 = 0  # Results whose time is not known yet.
+        self.ready_at: i64 = 0  # The last of those whose time is.
         self.producer = NO_OP
-        self.raised_for = stalls.LONG_SCOREBOARD  # The state of a warp that waits for the pending ones.
+        self.raised_for: i64 = stalls.LONG_SCOREBOARD  # The state of a warp that waits for the pending ones.
 
-    def clear_at(self, cycle: int, producer: Op) -> None:
+    def clear_at(self, cycle: i64, producer: Op) -> None:
         if cycle > self.ready_at or (cycle == self.ready_at and producer.index > self.producer.index):
             self.ready_at = cycle
             self.producer = producer
@@ -44,35 +44,35 @@ class Hazard:
 class Warp(Message):
     """Schedulers may read `slot`, `age`, `last_issue` and `pc`. The rest is internal."""
 
-    def __init__(self, sm: int, slot: int, block: "ResidentBlock", logs: bool) -> None:
-        self.ready_at = NEVER  # When it can next be considered for issue.
-        self.port = 0
-        self.throttled = 0  # Cycles since `since` in which its port was busy.
-        self.undispatched = 0  # And those in which the sub-core's dispatch was.
-        self.since = 0  # The first cycle that has not been charged yet.
-        self.age = 0  # Grows in the order in which warps started on the SM.
-        self.last_issue = -1
+    def __init__(self, sm: i64, slot: i64, block: "ResidentBlock", logs: bool) -> None:
+        self.ready_at: i64 = NEVER  # When it can next be considered for issue.
+        self.port: i64 = 0
+        self.throttled: i64 = 0  # Cycles since `since` in which its port was busy.
+        self.undispatched: i64 = 0  # And those in which the sub-core's dispatch was.
+        self.since: i64 = 0  # The first cycle that has not been charged yet.
+        self.age: i64 = 0  # Grows in the order in which warps started on the SM.
+        self.last_issue: i64 = -1
         self.op = NO_OP  # The next instruction.
         self.step = Step(0, 0)
-        self.position = 0
+        self.position: i64 = 0
         self.steps: list[Step] = []
         self.ops: list[Op] = []
         self.hazards: list[Hazard] = []
-        self.unread = 0  # Instructions that wait to send their operands to the LSU.
-        self.read_at = 0  # When the last of those that have been sent frees its registers.
+        self.unread: i64 = 0  # Instructions that wait to send their operands to the LSU.
+        self.read_at: i64 = 0  # When the last of those that have been sent frees its registers.
         self.gate = Hazard()  # A barrier, fence or sleep, which holds the whole warp.
         self.gated = False
         self.fill: Fill | None = None  # The instruction or constant line that it waits for.
         self.has_constant = False
-        self.line = NONE
+        self.line: i64 = NONE
         self.blocked = False  # Waiting for a message.
-        self.parked_at = NEVER  # Since when it has waited for a full queue.
-        self.state = stalls.NO_INSTRUCTION  # What it was last seen to wait for.
-        self.in_flight = 0  # Instructions whose completion the sub-core still expects.
-        self.completed_at = 0
-        self.started = 0
+        self.parked_at: i64 = NEVER  # Since when it has waited for a full queue.
+        self.state: i64 = stalls.NO_INSTRUCTION  # What it was last seen to wait for.
+        self.in_flight: i64 = 0  # Instructions whose completion the sub-core still expects.
+        self.completed_at: i64 = 0
+        self.started: i64 = 0
 
-        self.access = 0
+        self.access: i64 = 0
         self.bases: array[int] = array("q")
         self.lanes: list[Lanes] = []
         self.syncs: dict[int, Sync] | None = None
@@ -84,16 +84,16 @@ class Warp(Message):
         self.logs = logs
 
         # Kept by the LSU.
-        self.unacknowledged = 0
+        self.unacknowledged: i64 = 0
         self.fence: Access | None = None
         self.copies: list[Access] = []
-        self.copied_at = 0
+        self.copied_at: i64 = 0
 
     @property
     def pc(self) -> int:
         return self.op.pc
 
-    def start(self, block: "ResidentBlock", trace: WarpTrace, age: int) -> None:
+    def start(self, block: "ResidentBlock", trace: WarpTrace, age: i64) -> None:
         program = block.launch.program
         if block.launch is not self.launch:
             self.hazards = []
@@ -114,7 +114,10 @@ class Warp(Message):
         self.port = self.op.port
         self.line = NONE
 
-    def charge(self, state: int, until: int) -> None:
+    def has_work(self) -> bool:
+        return self.position < len(self.steps)
+
+    def charge(self, state: i64, until: i64) -> None:
         """Put the cycles from `since` up to `until` down to `state`, at the current instruction."""
         if until > self.since:
             self.op.stalls[state].value += until - self.since
@@ -123,11 +126,11 @@ class Warp(Message):
             self.since = until
             self.state = state
 
-    def wait_for(self, producer: Op, until: int) -> None:
+    def wait_for(self, producer: Op, until: i64) -> None:
         if until > self.since:
             self.op.blame(producer, until - self.since)
             self.charge(producer.reason, until)
 
-    def _log(self, state: int, until: int) -> None:
+    def _log(self, state: i64, until: i64) -> None:
         span = (self.sm, self.slot, self.block.number, self.since, until, state, self.op.pc)
         self.launch.warp_spans.append(span)

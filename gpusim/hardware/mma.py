@@ -34,7 +34,9 @@ def mma_cost(config: Architecture, opcode: str, mma: Mma) -> MmaCost:
 
     alike = [shape for shape in shapes if shape.endswith("_sparse") == mma.sparse] or list(shapes)
     fitting = [shape for shape in alike if mma_work(types, shape) <= mma.fma]
-    native = (max if fitting else min)(fitting or alike, key=lambda shape: mma_work(types, shape))
+    # Among equals, Volta's shape comes last: later chips only keep it for old code.
+    by_size = sorted(fitting or alike, key=lambda shape: (mma_work(types, shape), shape != "m8n8k4"))
+    native = by_size[-1 if fitting else 0]
     timing = shapes[native]
     pieces = mma.fma / mma_work(types, native)
     interval = timing.interval * pieces

@@ -63,6 +63,7 @@ l1:
   outstanding: 1024         # [H100] at least 700
 
 crossbar:
+  request_slots: 96         # [guess] enough to cover the return of their credits
   sm_request_bytes: 32      # [H100]
   sm_reply_bytes: 64        # [H100]
 

@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import gpusim
 from gpusim.isa.instruction import NO_COUNTER, Control
@@ -164,7 +165,7 @@ def issues(record, slot=0, sm=0):
 
 def gaps(record, slot=0, sm=0):
     cycles = issues(record, slot, sm)
-    return [after - before for before, after in zip(cycles, cycles[1:], strict=False)]
+    return [after - before for before, after in pairwise(cycles)]
 
 
 def stalls_at(record, position):

@@ -144,6 +144,7 @@ class L1(Section, frozen=True):
 
 class Crossbar(Section, frozen=True):
     latency: Cycles = Field(description="Clocks from an SM to a slice, and again back.")
+    request_slots: Count = Field(description="Requests of one SM that can wait for its GPC's port.")
     sm_request_bytes: Rate = Field(description="Bytes a cycle out of an SM. A request is 32 bytes at least.")
     sm_reply_bytes: Rate = Field(description="Bytes a cycle into an SM.")
     gpc_request_bytes: Rate = Field(description="Bytes a clock out of a GPC.")

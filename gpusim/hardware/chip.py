@@ -83,6 +83,7 @@ class Chip:
         self.hops = hops = Hops(config)
         self.components: list[Component] = []
         self.subcores: list[SubCore] = []
+        self.request_slots: list[Credits] = []
         self.slices: list[L2Slice] = []
 
         requests = Queue(self.agenda, hops.into_crossbar)
@@ -107,7 +108,9 @@ class Chip:
         slices = [Queue(self.agenda, hops.into_slice) for _ in range(config.l2.slices)]
         channels = [Queue(self.agenda, hops.into_dram) for _ in range(config.dram.channels)]
         wiring = L2Wiring(l2.addresses, slices, channels, replies, hops.l2, hops.fabric)
-        self._add(RequestCrossbar(requests, config, l2.addresses, slices, hops.out_of_crossbar))
+        self._add(
+            RequestCrossbar(requests, config, l2.addresses, slices, self.request_slots, hops.out_of_crossbar)
+        )
         self._add(ReplyCrossbar(replies, config.sm.subcores, config, hops.out_of_crossbar))
         for index, inbox in enumerate(slices):
             self.slices.append(L2Slice(inbox, index, config, l2.caches[index], wiring))
@@ -136,6 +139,7 @@ class Chip:
             config, hops.into_sm, index, [client.inbox for client in clients], dispatcher, logs
         )
         l1 = L1(config, index, carveout, self.policies.l1_replacement(), inbox, crossbar)
+        self.request_slots.append(l1.slots)
         lsu = Lsu(config, hops.into_sm, l1, blocks, clients, 0)
         self._add(Sm(inbox, 0, blocks, lsu, FetchCache(config, hops.into_sm)))
         return inbox

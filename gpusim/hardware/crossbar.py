@@ -11,7 +11,7 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.component import Component
-from gpusim.hardware.queue import Link, Message, Queue
+from gpusim.hardware.queue import Credits, Link, Message, Queue
 from gpusim.hardware.requests import Packet
 
 
@@ -23,11 +23,18 @@ def _gpc_ports(config: Architecture, bytes_per_clock: float) -> list[Link]:
 @final
 class RequestCrossbar(Component):
     def __init__(
-        self, inbox: Queue, config: Architecture, addresses: AddressMap, slices: list[Queue], delay: i64
+        self,
+        inbox: Queue,
+        config: Architecture,
+        addresses: AddressMap,
+        slices: list[Queue],
+        slots: list[Credits],
+        delay: i64,
     ) -> None:
         super().__init__(inbox, 0)
         self.addresses = addresses
         self.slices = slices
+        self.slots = slots  # Each SM's credits.
         self.delay = delay
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_request_bytes)
 
@@ -37,6 +44,7 @@ class RequestCrossbar(Component):
         counters.requests.value += 1
         counters.request_bytes.value += 32 * message.flits
         cycle = self.gpc_ports[message.sm % len(self.gpc_ports)].book(message.due, message.flits)
+        self.slots[message.sm].give_back(cycle + self.delay)
         message.home = self.addresses.home(message.line)
         self.slices[self.addresses.nearest(message.home, message.sm)].put(message, cycle, self.delay, 0)
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.cache import Cache, Replacement
 from gpusim.hardware.hashing import Mix
-from gpusim.hardware.queue import Link, Queue
+from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, REDUCTION, WRITE, Access, Packet, count_sectors
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.block import Sync
@@ -31,6 +31,10 @@ class L1:
         self.inbox = inbox
         self.crossbar = crossbar
         self.port = Link(32 / config.crossbar.sm_request_bytes)
+        self.miss_queue: i64 = config.l1.miss_queue * self.port.ticks_per_unit >> TICK_BITS
+        self.slots = Credits(config.crossbar.request_slots, inbox)
+        self.waiting: list[Packet] = []  # For a slot in the crossbar.
+        self.accepts_at: i64 = 0  # When the miss queue has room for another instruction's requests.
         self.credits: i64 = config.l1.outstanding
 
     def load(self, access: Access, lanes: Lanes, cycle: i64) -> None:
@@ -92,8 +96,9 @@ class L1:
             packet.repeats = repeats[position]
             sectors = count_sectors(packet.sectors)
             access.warp.launch.l1.atomic_sectors.value += sectors
-            # One operand fits in the request's header.
-            self._write(packet, max(sectors, packet.repeats) + (sectors > 1), cycle)
+            # A lone operand fits in the request's header.
+            has_data = sectors > 1 or len(lanes.offsets) >= 2 * len(repeats)
+            self._write(packet, max(sectors, packet.repeats) + (1 if has_data else 0), cycle)
 
     def flush(self, access: Access, cycle: i64) -> None:
         """A fence's round trip to the L2."""
@@ -126,4 +131,22 @@ class L1:
         if packet.sync is None:  # A waiting poll stands for many short ones, so it holds nothing.
             self.credits -= 1
         packet.flits = flits
-        self.crossbar.put(packet, self.port.book(cycle, flits), 0, self.sm)
+        packet.due = cycle
+        if self.waiting or not self._enter_crossbar(packet):
+            self.waiting.append(packet)
+
+    def send_waiting(self) -> None:
+        sent: i64 = 0
+        while sent < len(self.waiting) and self._enter_crossbar(self.waiting[sent]):
+            sent += 1
+        if sent:
+            del self.waiting[:sent]
+
+    def _enter_crossbar(self, packet: Packet) -> bool:
+        slot_free_at = self.slots.take()
+        if slot_free_at == NEVER:
+            return False
+        start = self.port.book(max(packet.due, slot_free_at), packet.flits)
+        self.accepts_at = max(slot_free_at, self.port.free_at - self.miss_queue)
+        self.crossbar.put(packet, start, 0, self.sm)
+        return True

@@ -8,7 +8,7 @@ from gpusim.config.schema import Architecture
 from gpusim.hardware import op as ops
 from gpusim.hardware.blocks import BlockTable
 from gpusim.hardware.l1 import L1
-from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Link, Queue
+from gpusim.hardware.queue import NEVER, Credits, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, Access, Packet
 from gpusim.hardware.warp import Warp
 from gpusim.isa.opcode import Action, Space
@@ -49,7 +49,6 @@ class Lsu:
         self.l1_delay: i64 = config.l1.latency - transit
         self.texture_delay: i64 = config.l1.texture_latency - transit
         self.tags_per_cycle: i64 = config.l1.tags_per_cycle
-        self.miss_queue: i64 = config.l1.miss_queue * l1.port.ticks_per_unit >> TICK_BITS
         self.data = Link(_WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
         self.waiting: list[Access] = []
         self.free_at: i64 = 0
@@ -62,9 +61,9 @@ class Lsu:
         lanes = self.waiting[0].lanes
         if lanes is None or lanes.space is Space.SHARED:
             return start
-        if self.l1.credits <= 0:
+        if self.l1.credits <= 0 or self.l1.waiting:
             return NEVER
-        return max(start, self.l1.port.free_at - self.miss_queue)
+        return max(start, self.l1.accepts_at)
 
     def start(self, cycle: i64) -> None:
         access = self.waiting.pop(0)
@@ -135,7 +134,9 @@ class Lsu:
         else:
             if kind == ops.INVALIDATE:
                 self.l1.cache.invalidate()
-            self._return(access, 0, cycle, self.l1_delay)
+            self._return(
+                access, 0, cycle, self.shared_delay if access.op.port == ops.MIO_PORT else self.l1_delay
+            )
 
     def reply(self, packet: Packet) -> None:
         """Data or an acknowledgement has come back from the L2."""

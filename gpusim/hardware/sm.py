@@ -19,9 +19,16 @@ class Sm(Component):
         self.blocks = blocks
         self.lsu = lsu
         self.fetch = fetch
+        self.cycle: i64 = 0  # Of the last message.
+
+    def work(self) -> None:
+        if self.lsu.l1.waiting:
+            self.lsu.l1.send_waiting()
+            self.next_cycle = self.lsu.next_start(self.cycle)
+        super().work()
 
     def receive(self, message: Message) -> None:
-        cycle = message.due
+        self.cycle = cycle = message.due
         if isinstance(message, Access):
             self.lsu.waiting.append(message)
         elif isinstance(message, Packet):

@@ -183,7 +183,7 @@ class SubCore(Component):
     def _hand_over(self, warp: Warp, op: Op, cycle: i64) -> None:
         """Issue an instruction whose completion another unit decides."""
         step = warp.step
-        if step.mask == 0:
+        if step.mask == 0 and not (op.kind == ops.MEMORY and op.writes):  # A load answers even so.
             return
         if op.kind == ops.SLEEP:
             warp.gate.producer = op

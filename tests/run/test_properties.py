@@ -1,0 +1,152 @@
+"""Random programs on random GPUs: they finish, conserve everything, and repeat exactly."""
+
+from dataclasses import replace
+
+from bench import HEAP, Handmade, Line, bits, gpu
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpusim.hardware.chip import L2Contents
+from gpusim.hardware.queue import NEVER
+from gpusim.policies import check_policies
+from gpusim.run.detailed import Options, run_detailed
+
+ARITHMETIC = [
+    "FFMA R{0}, R{1}, R{2}, R{0}",
+    "IMAD R{0}, R{1}, c[0x0][0x210], RZ",
+    "DADD R{0}, R{1}, R{2}",
+    "MUFU.RCP R{0}, R{1}",
+    "HMMA.16816.F32 R{0}, R{1}, R{2}, R{0}",
+    "ISETP.GE.AND P0, PT, R{0}, R{1}, PT",
+    "@P0 BRA 0x0",
+    "SHFL.BFLY PT, R{0}, R{1}, 0x1, 0x1f",
+    "S2R R{0}, SR_TID.X",
+]
+ORDERING = [
+    "BAR.SYNC 0x0",
+    "BAR.SYNC.DEFER_BLOCKING 0x0",
+    "MEMBAR.SC.GPU",
+    "LDGDEPBAR",
+    "DEPBAR.LE SB0, 0x1",
+    "CCTL.IVALL",
+    "NANOSLEEP 0x20",
+]
+ON_CHIP = [
+    "LDS.64 R{0}, [R{1}]",
+    "STS [R{0}], R{1}",
+    "LDC R{0}, c[0x3][R{1}]",
+    "STL [R{0}], R{1}",
+    "LDL R{0}, [R{1}]",
+]
+GLOBAL = [
+    "LDG.E R{0}, [R{1}.64]",
+    "LDG.E.STRONG.GPU R{0}, [R{1}.64]",
+    "STG.E [R{0}.64], R{1}",
+    "LDGSTS.E [R{0}], [R{1}.64]",
+    "RED.E.ADD.STRONG.GPU [R{0}.64], R{1}",
+    "ATOMG.E.ADD.STRONG.GPU PT, R{0}, [R{1}.64], R{2}",
+]
+REGISTER = st.sampled_from([0, 4, 8, 12])
+COUNTER = st.sampled_from([0, 1, 7])
+
+
+@st.composite
+def lines(draw, with_bits):
+    form = draw(st.sampled_from(ARITHMETIC + ORDERING + ON_CHIP * 2 + GLOBAL * 2))
+    control = bits(draw(st.integers(1, 6)), draw(COUNTER), draw(COUNTER), draw(st.integers(0, 3)))
+    return Line(
+        form.format(draw(REGISTER), draw(REGISTER), draw(REGISTER)),
+        at=(HEAP if form in GLOBAL else 0) + 136 * draw(st.integers(0, 40)),
+        stride=draw(st.sampled_from([0, 8, 72, 128])),
+        mask=0xFFFFFFFF if form in ORDERING else draw(st.sampled_from([0, 1, 0xFF00, 0xFFFFFFFF])),
+        control=control if with_bits else None,
+    )
+
+
+@st.composite
+def kernels(draw):
+    program = draw(st.lists(lines(draw(st.booleans())), min_size=4, max_size=25))
+    warps, blocks = draw(st.integers(1, 6)), draw(st.integers(1, 4))
+    return Handmade(
+        [[[replace(line, at=line.at + 640 * (block + warp)) for line in program] for warp in range(warps)]
+         for block in range(blocks)]
+    )  # fmt: skip
+
+
+SMALL = st.sampled_from([1, 2, 5])
+CONFIGS = st.fixed_dictionaries(
+    {
+        "sm.count": SMALL,
+        "sm.gpcs": SMALL,
+        "sm.subcores": st.sampled_from([1, 3, 4]),
+        "sm.max_blocks": SMALL,
+        "sm.scheduler": st.sampled_from(["gty", "gto", "lrr", "two-level"]),
+        "sm.barrier_latency": st.sampled_from([2, 20]),
+        "fetch.prefetch": st.sampled_from([0, 8]),
+        "fetch.l0_size": st.sampled_from([128, 4096]),
+        "constant.size": st.sampled_from([64, 2048]),
+        "mio.queue": SMALL,
+        "mio.lg_queue": SMALL,
+        "mio.lsu_slots": SMALL,
+        "l1.size": st.sampled_from([8192 + 128, 32768]),
+        "shared.carveouts": st.just([8192]),
+        "l1.outstanding": st.sampled_from([1, 7, 500]),
+        "l1.miss_queue": st.sampled_from([1, 32]),
+        "crossbar.request_slots": st.sampled_from([1, 7, 96]),
+        "crossbar.latency": st.sampled_from([1, 60]),
+        "crossbar.gpc_request_bytes": st.sampled_from([7, 256]),
+        "l2.slices": st.sampled_from([2, 3, 7]),
+        "l2.partitions": st.sampled_from([1, 2]),
+        "l2.size": st.sampled_from([3000, 1 << 20]),
+        "l2.ways": st.sampled_from([1, 3]),
+        "l2.clock": st.sampled_from(["700MHz", "1.9GHz"]),
+        "l2.replacement": st.sampled_from(["lru", "fifo", "random"]),
+        "dram.channels": SMALL,
+        "dram.queue": SMALL,
+        "dram.requests_per_slice": SMALL,
+        "dram.refresh_time": st.sampled_from(["0ns", "300ns"]),
+    }
+).map(gpu)
+
+
+def simulate(kernel, config, look_ahead=NEVER):
+    policies = check_policies(config)
+    options = Options(timeline=(0,), look_ahead=look_ahead)
+    return run_detailed(
+        [(1, kernel)], config, policies, L2Contents(config, policies), options, lambda _: None
+    )[0]
+
+
+@settings(max_examples=150)
+@given(kernels(), CONFIGS)
+def test_running_ahead_changes_nothing(kernel, config):
+    ahead, stepped = simulate(kernel, config), simulate(kernel, config, look_ahead=1)
+    # Samples are snapshots, and see each component wherever it has got to.
+    assert replace(ahead, samples=None) == replace(stepped, samples=None)
+
+
+@settings(max_examples=100)
+@given(kernels(), CONFIGS)
+def test_everything_is_conserved_and_repeats(kernel, config):
+    record = simulate(kernel, config)
+    steps = [step for block in kernel.blocks() for warp in block.warps for step in warp.steps]
+    count = record.counters
+
+    assert record.warp_instructions == record.stalls["selected"] == len(steps)
+    assert record.thread_instructions == sum(step.mask.bit_count() for step in steps)
+    assert sum(record.stalls.values()) == record.warp_cycles
+    assert sum(sum(row.stalls.values()) for row in record.instructions) == record.warp_cycles
+    assert (
+        count["l1.load_sectors"] == count["l1.load_hits"] + count["l1.load_merged"] + count["l1.load_misses"]
+    )
+    assert (
+        count["l2.read_sectors"] == count["l2.read_hits"] + count["l2.read_merged"] + count["l2.read_misses"]
+    )
+    assert count["l2.write_sectors"] == count["l2.write_hits"] + count["l2.write_misses"]
+    assert count["l1.load_misses"] == count["l2.read_sectors"]
+    assert count["l1.store_sectors"] == count["l2.write_sectors"]
+    assert count["l1.atomic_sectors"] == count["l2.atomic_sectors"]
+    assert count["crossbar.requests"] == count["crossbar.replies"]
+    assert count["dram.read_bytes"] == 32 * count["l2.fill_sectors"]
+    assert count["dram.write_bytes"] == 32 * count["l2.writeback_sectors"]
+    assert simulate(kernel, config) == record

@@ -65,8 +65,8 @@ def test_json_is_all_of_standard_output(cli):
 
 
 def test_set_changes_the_nearest_preset(cli):
-    printed = json.loads(cli("run two --set launch.overhead=0ns --kernels second --json").out)
-    assert printed["config"] == "volta launch.overhead=0ns"
+    printed = json.loads(cli("run two --set launch.overhead=0 --kernels second --json").out)
+    assert printed["config"] == "volta launch.overhead=0"
     assert [(each["number"], each["launch_cycles"]) for each in printed["kernels"]] == [(2, 0)]
 
 
@@ -173,12 +173,15 @@ def test_sensitivity_ranks_its_rows(cli):
 
 
 SBATCH = """#!/bin/sh
-# Runs each job of the array at once, here.
+# Runs the job, or each job of the array, in the background.
 count=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
-for task in $(seq 0 "$count"); do
-    SLURM_JOB_ID=7$task SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash "$1" >&2
-done
+script=$(cat "$1")
 echo "Submitted batch job 7"
+exec >/dev/null 2>&1
+[ -n "$count" ] || SLURM_JOB_ID=7 bash -c "$script" &
+for task in $(seq 0 "${count:--1}"); do
+    SLURM_JOB_ID=7$task SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash -c "$script" &
+done
 """
 SRUN = """#!/bin/sh
 while [ "$1" != "{python}" ]; do shift; done

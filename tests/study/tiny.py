@@ -24,7 +24,7 @@ thread block = 0,0,0
 
 
 def small_gpu():
-    return load_config("volta").with_changes(SMALL | {"launch.overhead": "100ns"}, name="small")
+    return load_config("volta").with_changes(SMALL | {"launch.overhead": 100}, name="small")
 
 
 def write_trace(folder, names=("chase",), loads=4, opcode="FADD"):

@@ -230,6 +230,4 @@ def _dram_timing(timing: Option, latency: Option, option: Option) -> Settings:
     return settings | {"dram.banks": named["nbk"], "dram.latency": _duration(open_row, clocks.core)}
 
 
-@_rule("-gpgpu_kernel_launch_latency", CLOCKS)
-def _launch(latency: Option, option: Option) -> Settings:
-    return {"launch.overhead": _duration(latency.number(), _clocks(option).core)}
+_copy("-gpgpu_kernel_launch_latency", "launch.overhead")

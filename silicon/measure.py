@@ -48,38 +48,103 @@ TIMING_METRICS = [
     "sm__cycles_active.max",
     *CLOCKS.values(),
 ]
-WARP_STATES = """barrier branch_resolving dispatch_stall drain gmma imc_miss lg_throttle long_scoreboard
-    math_pipe_throttle membar mio_throttle misc no_instruction not_selected selected short_scoreboard
-    sleeping tex_throttle wait""".split()
-PIPES = "adu alu cbu fma fma_type_fp16 fmaheavy fmalite fp64 lsu tensor tex uniform xu".split()
+WARP_STATES = [
+    "barrier",
+    "branch_resolving",
+    "dispatch_stall",
+    "drain",
+    "gmma",
+    "imc_miss",
+    "lg_throttle",
+    "long_scoreboard",
+    "math_pipe_throttle",
+    "membar",
+    "mio_throttle",
+    "misc",
+    "no_instruction",
+    "not_selected",
+    "selected",
+    "short_scoreboard",
+    "sleeping",
+    "tex_throttle",
+    "wait",
+]
+PIPES = [
+    "adu",
+    "alu",
+    "cbu",
+    "fma",
+    "fma_type_fp16",
+    "fmaheavy",
+    "fmalite",
+    "fp64",
+    "lsu",
+    "tensor",
+    "tex",
+    "uniform",
+    "xu",
+]
 COUNTER_METRICS = [
-    *"""launch__registers_per_thread launch__shared_mem_per_block_static launch__shared_mem_per_block_dynamic
-    launch__shared_mem_per_block_driver launch__shared_mem_config_size launch__waves_per_multiprocessor
-    launch__occupancy_limit_blocks launch__occupancy_limit_registers launch__occupancy_limit_shared_mem
-    launch__occupancy_limit_warps sm__maximum_warps_per_active_cycle_pct
-    sm__warps_active.avg.pct_of_peak_sustained_active sm__ctas_launched.min sm__ctas_launched.max
-    smsp__inst_executed.sum smsp__inst_issued.sum smsp__issue_active.sum smsp__cycles_active.sum
-    smsp__thread_inst_executed.sum smsp__thread_inst_executed_pred_on.sum
-    smsp__warps_active.sum smsp__warps_eligible.sum
-    sm__pipe_tensor_cycles_active.sum sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active
-    sm__icc_requests.sum sm__icc_requests_lookup_miss.sum
-    l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum l1tex__t_requests_pipe_lsu_mem_global_op_st.sum
-    l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lookup_hit.sum
-    l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum l1tex__t_sectors_pipe_lsu_mem_global_op_red.sum
-    l1tex__t_sectors_pipe_lsu_mem_global_op_atom.sum
-    l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum l1tex__t_sectors_pipe_lsu_mem_local_op_ld_lookup_hit.sum
-    l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum
-    l1tex__data_pipe_lsu_wavefronts.sum l1tex__data_pipe_lsu_wavefronts_mem_shared.sum
-    l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum
-    lts__t_sectors.sum lts__t_sectors_op_read.sum lts__t_sectors_op_write.sum
-    lts__t_sectors_lookup_hit.sum lts__t_sectors_lookup_miss.sum
-    lts__t_sectors_srcunit_tex.sum lts__t_sectors_srcunit_tex_lookup_hit.sum
-    lts__t_sectors_srcunit_tex_op_read.sum lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum
-    lts__t_sectors_srcunit_tex_op_write.sum lts__t_sectors_srcunit_tex_op_write_lookup_hit.sum
-    lts__t_sectors_srcunit_tex_op_red.sum lts__t_sectors_srcunit_tex_op_atom.sum
-    lts__t_sectors_srcunit_ltcfabric.sum lts__t_sectors_srcunit_ltcfabric_lookup_hit.sum
-    lts__t_sectors_srcunit_ltcfabric_op_read.sum lts__t_sectors_srcunit_ltcfabric_op_write.sum
-    dram__bytes_read.sum dram__bytes_write.sum""".split(),
+    *[
+        "launch__registers_per_thread",
+        "launch__shared_mem_per_block_static",
+        "launch__shared_mem_per_block_dynamic",
+        "launch__shared_mem_per_block_driver",
+        "launch__shared_mem_config_size",
+        "launch__waves_per_multiprocessor",
+        "launch__occupancy_limit_blocks",
+        "launch__occupancy_limit_registers",
+        "launch__occupancy_limit_shared_mem",
+        "launch__occupancy_limit_warps",
+        "sm__maximum_warps_per_active_cycle_pct",
+        "sm__warps_active.avg.pct_of_peak_sustained_active",
+        "sm__ctas_launched.min",
+        "sm__ctas_launched.max",
+        "smsp__inst_executed.sum",
+        "smsp__inst_issued.sum",
+        "smsp__issue_active.sum",
+        "smsp__cycles_active.sum",
+        "smsp__thread_inst_executed.sum",
+        "smsp__thread_inst_executed_pred_on.sum",
+        "smsp__warps_active.sum",
+        "smsp__warps_eligible.sum",
+        "sm__pipe_tensor_cycles_active.sum",
+        "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
+        "sm__icc_requests.sum",
+        "sm__icc_requests_lookup_miss.sum",
+        "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+        "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lookup_hit.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_red.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_atom.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_local_op_ld_lookup_hit.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+        "l1tex__data_pipe_lsu_wavefronts.sum",
+        "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+        "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+        "lts__t_sectors.sum",
+        "lts__t_sectors_op_read.sum",
+        "lts__t_sectors_op_write.sum",
+        "lts__t_sectors_lookup_hit.sum",
+        "lts__t_sectors_lookup_miss.sum",
+        "lts__t_sectors_srcunit_tex.sum",
+        "lts__t_sectors_srcunit_tex_lookup_hit.sum",
+        "lts__t_sectors_srcunit_tex_op_read.sum",
+        "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
+        "lts__t_sectors_srcunit_tex_op_write.sum",
+        "lts__t_sectors_srcunit_tex_op_write_lookup_hit.sum",
+        "lts__t_sectors_srcunit_tex_op_red.sum",
+        "lts__t_sectors_srcunit_tex_op_atom.sum",
+        "lts__t_sectors_srcunit_ltcfabric.sum",
+        "lts__t_sectors_srcunit_ltcfabric_lookup_hit.sum",
+        "lts__t_sectors_srcunit_ltcfabric_op_read.sum",
+        "lts__t_sectors_srcunit_ltcfabric_op_write.sum",
+        "dram__bytes_read.sum",
+        "dram__bytes_write.sum",
+    ],
     *(f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum" for op in ("ld", "st", "atom")),
     *(f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{op}.sum" for op in ("ld", "st", "atom")),
     *(f"sm__inst_executed_pipe_{pipe}.sum" for pipe in PIPES),

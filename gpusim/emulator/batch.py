@@ -1,6 +1,8 @@
 """Runs a batch of thread blocks, with all the warps that stand at one instruction in lock step."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Final
 
@@ -43,7 +45,7 @@ class Batch:
         if self._stores_seen != self.w.grid.stores:
             self._stores_seen = self.w.grid.stores
             paths.state[paths.state == State.PARKED] = State.READY
-        with np.errstate(all="ignore"):
+        with _unattended():
             while True:
                 ready = paths.state == 0
                 if self.program.blocks_wait:
@@ -54,7 +56,7 @@ class Batch:
 
     def signal(self) -> bool:
         """Execute one instruction that may release other blocks. False if no warp stands at one."""
-        with np.errstate(all="ignore"):
+        with _unattended():
             return self._turn(self.w.paths.state == State.READY)
 
     def resume(self) -> bool:
@@ -182,6 +184,19 @@ class Batch:
         if (self.w.paths.state[scout] != State.YIELDED).all():
             self._scout, self._patience = None, 2 * int(self.w.recorder.steps.max())
         return ready
+
+
+@contextmanager
+def _unattended() -> Iterator[None]:
+    """Idle lanes compute garbage, which must not warn. The record has no cycles for the collector to find."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _code(values: Array) -> Any:

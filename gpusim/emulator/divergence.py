@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from gpusim.emulator.arrays import Array
+from gpusim.emulator.arrays import Array, unpack_lanes
 from gpusim.trace.block import FULL_MASK
 
 AT_WARPSYNC: Final = -1
@@ -41,6 +41,7 @@ class _Waiter(NamedTuple):
 class _Others:
     ready: list[Path] = field(default_factory=list)  # The last one runs next.
     waiting: list[_Waiter] = field(default_factory=list)
+    offered: Array | None = None  # By lane: what those at a WARPSYNC.COLLECTIVE bring to it.
 
 
 class Paths:
@@ -50,6 +51,8 @@ class Paths:
         self.alive = lanes.copy()
         self.state = np.zeros(len(lanes), np.int8)
         self.others: dict[int, _Others] = {}  # Only for diverged warps.
+        # Paths that meet in a collective from different places: by warp and path, all their lanes and values.
+        self.exchanges: dict[tuple[int, int], tuple[int, Array]] = {}
         self._convergence = convergence
         self._gathered: set[int] = set()
 
@@ -66,6 +69,13 @@ class Paths:
         waiter = _Waiter(int(self.pc[warp]), int(self.active[warp]), place, awaited)
         self.others[warp].waiting.append(waiter)
         self._switch(warp)
+
+    def offer(self, warp: int, values: Array) -> None:
+        others = self.others[warp]
+        own = unpack_lanes(self.active[warp : warp + 1])[0]
+        others.offered = np.where(
+            own, values.astype(np.uint64), 0 if others.offered is None else others.offered
+        )
 
     def gather(self, ids: Array) -> bool:
         """Bring diverged warps together at a BAR, which counts whole warps. False if all are ready for it."""
@@ -93,6 +103,13 @@ class Paths:
         """Let the warp's other paths go first."""
         self.others[warp].ready.insert(0, Path(int(self.pc[warp]), int(self.active[warp])))
         self._switch(warp)
+
+    def give_way(self, ids: Array) -> None:
+        """Let the other warps, and these warps' other paths, go first."""
+        self.state[ids] = State.YIELDED
+        for warp in self.diverged(ids):
+            if self.ready_paths(warp):
+                self.rotate(warp)
 
     def excuse(self, warp: int, lanes: int) -> bool:
         """Let those of `lanes` that wait at a BSYNC go on without the running path, which is spinning."""
@@ -135,4 +152,6 @@ class Paths:
         if waiters[0].place == _BEFORE_BAR:  # If they stand at different BARs, one arrives for all.
             paths[:-1] = [Path(pc + 1, mask) for pc, mask in paths[:-1]]
             self._gathered.add(warp)
+        elif len(paths) > 1 and waiters[0].place == AT_WARPSYNC and others.offered is not None:
+            self.exchanges |= {(warp, path.mask): (sum(merged.values()), others.offered) for path in paths}
         others.ready.extend(paths)

@@ -70,6 +70,13 @@ class Op:
             end -= 1
         self.outs = [each for each in self.operands[:end] if each.kind is Kind.PREDICATE]
         self.ins = self.operands[end:]
+        if self.guard and self.has & {
+            "DIV",
+            "CONV",
+        }:  # It joins the test of convergence, and all lanes branch.
+            self.outs.append(self.guard)
+            self.guard = None
+        self.following: Op | None = None  # The instruction that a WARPSYNC.COLLECTIVE opens.
 
     def choice(self, options: Container[str], default: str = "") -> str:
         """The first modifier that is one of `options`."""

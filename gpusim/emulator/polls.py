@@ -31,8 +31,10 @@ def reaches_l2(op: Op) -> bool:
 
 
 def _can_poll(op: Op) -> bool:
-    return op.name in LOADS | ATOMICS and (
-        SPACES[op.name] is Space.SHARED or bool(op.has & {"STRONG", "MMIO"})
+    return (
+        op.name in LOADS | ATOMICS
+        and "ARRIVE" not in op.has
+        and (SPACES[op.name] is Space.SHARED or bool(op.has & {"STRONG", "MMIO"}))
     )
 
 

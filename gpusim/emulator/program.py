@@ -1,6 +1,7 @@
 """A kernel's code, cut into the straight runs that a group of warps executes in one turn."""
 
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ class Program:
         self.kernel = kernel
         lines = disassemble(cubin, kernel)
         self.ops = [Op(line) for line in lines]
+        for op, following in pairwise(self.ops):
+            op.following = following if "COLLECTIVE" in op.has else None
         # Folders are dropped, so that a trace does not depend on where it was made.
         names = {file: PureWindowsPath(file).name for file in {line.file for line in lines}}
         self.instructions = [

@@ -1,8 +1,11 @@
 """Turns what groups of warps did in lock step into one stream for each warp."""
 
+import struct
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain, groupby
+from operator import getitem
 from typing import Any, Final
 
 import numpy as np
@@ -19,58 +22,78 @@ BARRIER_THREADS_SHIFT: Final = 40
 
 _MAX_PATTERNS: Final = 1 << 14
 _MAX_SHARED_STEPS: Final = 1 << 21
+_ROW: Final = np.dtype("V256")
 _HASH_WEIGHTS: Final = np.random.default_rng(0).integers(1, 1 << 62, 32) | 1
 
 
-class Vocabulary:
-    """The steps, runs of steps and lane patterns of one launch, each made once."""
+class _Steps(dict[int, Step]):
+    """One instruction's steps, by code."""
 
-    def __init__(self) -> None:
-        self._steps: dict[tuple[int, int], Step] = {}
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def __missing__(self, code: int) -> Step:
+        barrier, threads = code >> BARRIER_SHIFT & 15, code >> BARRIER_THREADS_SHIFT
+        step = self[code] = Step(self._index, code & FULL_MASK, code & ACCESSES != 0, barrier, threads)
+        return step
+
+
+class Vocabulary:
+    """The steps, runs of steps and lane patterns of one launch, each made once while there is room."""
+
+    def __init__(self, instructions: int) -> None:
+        self._steps = [_Steps(index) for index in range(instructions)]
         self._runs: dict[tuple[int, tuple[int, ...]], tuple[Step, ...]] = {}
         self._streams: dict[bytes, tuple[list[Step], list[tuple[Step, ...]]]] = {}
-        self._patterns: dict[tuple[Space, int, int, bytes], Lanes] = {}
+        self._patterns: dict[tuple[Space, int], dict[tuple[int, bytes], Lanes]] = {}
         self._held = 0
+
+    def trim(self) -> None:
+        """Start afresh if an irregular kernel has filled the tables."""
+        if self._held > _MAX_SHARED_STEPS:
+            for table in (*self._steps, self._runs, self._streams):
+                table.clear()
+            self._held = 0
 
     def run(self, start: int, codes: tuple[int, ...]) -> tuple[Step, ...]:
         """Consecutive instructions from index `start` on."""
         run = self._runs.get((start, codes))
         if run is None:
-            run = self._runs[start, codes] = tuple(map(self._step, enumerate(codes, start)))
+            run = self._runs[start, codes] = tuple(
+                map(getitem, self._steps[start : start + len(codes)], codes)
+            )
             self._held += 8 * len(run)
         return run
-
-    def _step(self, key: tuple[int, int]) -> Step:
-        step = self._steps.get(key)
-        if step is None:
-            index, code = key
-            barrier = code >> BARRIER_SHIFT & 15, code >> BARRIER_THREADS_SHIFT
-            step = self._steps[key] = Step(index, code & FULL_MASK, bool(code & ACCESSES), *barrier)
-        return step
 
     def stream(self, runs: Array) -> list[Step]:
         """The steps of an object array of runs."""
         key = runs.tobytes()  # Their identities, which the entry keeps alive.
         entry = self._streams.get(key)
         if entry is None:
-            if self._held > _MAX_SHARED_STEPS:
-                self._steps, self._runs, self._streams, self._held = {}, {}, {}, 0
             parts = runs.tolist()
             entry = self._streams[key] = list(chain.from_iterable(parts)), parts
             self._held += len(entry[0])
         return entry[0]
 
-    def pattern(self, space: Space, width: int, mask: int, offsets: Array) -> Lanes:
-        key = space, width, mask, offsets.tobytes()
-        pattern = self._patterns.get(key)
-        if pattern is None:
-            if len(self._patterns) >= _MAX_PATTERNS:
-                self._patterns.clear()
-            values = offsets.tolist()
-            if mask != FULL_MASK:
-                values = [value for lane, value in enumerate(values) if mask >> lane & 1]
-            pattern = self._patterns[key] = Lanes(space, width, mask, tuple(values))
-        return pattern
+    def patterns(self, space: Space, width: int, masks: Array, offsets: Array) -> list[Lanes]:
+        """One for each mask and row of offsets."""
+        known = self._patterns.setdefault((space, width), {})
+        if len(known) > _MAX_PATTERNS:
+            known.clear()
+        rows = np.ascontiguousarray(offsets, np.int64).view(_ROW)[:, 0].tolist()
+        patterns = []
+        for key in zip(masks.tolist(), rows, strict=True):
+            pattern = known.get(key)
+            if pattern is None:
+                pattern = known[key] = Lanes(space, width, key[0], _unpacker(key[0])(key[1]))
+            patterns.append(pattern)
+        return patterns
+
+
+@lru_cache(maxsize=1 << 10)
+def _unpacker(mask: int) -> Callable[[bytes], tuple[int, ...]]:
+    """Reads the active lanes' offsets from a row's bytes."""
+    return struct.Struct(f"{mask:032b}"[::-1].replace("1", "q").replace("0", "8x")).unpack
 
 
 class _Columns:
@@ -106,6 +129,7 @@ class _Columns:
 class Recorder:
     def __init__(self, warps: int, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        vocabulary.trim()
         self._runs = _Columns(warps, object)
         self._bases = _Columns(warps, np.int64)
         self._patterns = _Columns(warps, object)
@@ -133,14 +157,14 @@ class Recorder:
     def record_access(self, ids: Array, space: Space, width: int, masks: Array, addresses: Array) -> None:
         """Record one access by each warp. Idle lanes hold the address of the warp's first active lane."""
         bases = addresses[:, 0].astype(np.int64)
-        offsets = spread(addresses - bases[:, None], len(addresses))
+        offsets = spread(addresses - addresses[:, :1], len(ids))
         if all_equal(masks) and all_equal(offsets):
-            patterns = _objects([self._vocabulary.pattern(space, width, int(masks[0]), offsets[0])])
+            patterns = _objects(self._vocabulary.patterns(space, width, masks[:1], offsets[:1]))
         else:
-            offsets = np.broadcast_to(offsets, (len(ids), offsets.shape[1]))
             examples, kinds = _classify(offsets, masks)
-            pairs = zip(masks[examples].tolist(), offsets[examples], strict=True)
-            patterns = _objects([self._vocabulary.pattern(space, width, *pair) for pair in pairs])[kinds]
+            patterns = _objects(self._vocabulary.patterns(space, width, masks[examples], offsets[examples]))[
+                kinds
+            ]
         self._bases.append(ids, bases)
         self._patterns.append(ids, patterns)
         self.accesses[ids] += 1

@@ -69,10 +69,12 @@ class Waits:
         idle = (masks != 0) & (masks & ~watch.lanes[ids] == 0)
         for index in watch.loop.polls:
             idle &= self._watches[index].unchanged(ids, masks)
+        if not watch.loop.pure:  # They may be counting or working, so they only let the others go first.
+            watch.lanes[ids[idle]] = 0
+            paths.give_way(ids[idle])
+            return bool(idle.any())
         for warp in ids[idle].tolist():
-            if not watch.loop.pure:  # It may be counting or working, so it only lets the others go first.
-                paths.state[warp], watch.lanes[warp] = State.YIELDED, 0
-            elif self._rotations[warp] < paths.ready_paths(warp):
+            if self._rotations[warp] < paths.ready_paths(warp):
                 self._rotations[warp] += 1
                 paths.rotate(warp)
             else:

@@ -27,8 +27,8 @@ class Grid:
     sm_count: int
     instruction_limit: int  # For each warp.
     externals: dict[int, str]  # Functions that the driver provides, by address.
+    vocabulary: Vocabulary
     notes: list[str] = field(default_factory=list)
-    vocabulary: Vocabulary = field(default_factory=Vocabulary)
     flag_writes: dict[int, int] = field(default_factory=dict)  # By address, in kernels that poll.
     stores: int = 0  # Store instructions so far: while it stands still, polling is pointless.
 

@@ -93,7 +93,7 @@ class LaunchFile:
             )
         grid: Dim3 | Stored
         grid = (
-            Stored(keys.grid.bytes_of, keys.grid.offset)
+            Stored(keys.grid.bytes_of, keys.grid.offset, keys.grid.size)
             if isinstance(keys.grid, StoredGrid)
             else to_dim3(keys.grid)
         )

@@ -30,12 +30,12 @@ _NO_HOST_CODE: Final = "gpusim runs no host code. Move main() and its helpers ou
 
 
 def explain_cuda_file(path: str | os.PathLike[str]) -> InputError:
-    """The error for a .cu or .ptx file that was given in place of a launch file."""
+    """The error for a .cu, .ptx or .cubin file that was given in place of a launch file."""
     path = Path(path)
-    text = _COMMENT.sub("", read_text(path, "source"))
+    text = "" if path.suffix == ".cubin" else _COMMENT.sub("", read_text(path, "source"))
     first = f"{_NO_HOST_CODE}, then save" if _HOST_CODE.search(text) else "Save"
     return InputError(
-        f"{path}: a source file does not say how to launch its kernel. {first} this as {path.stem}.yaml "
+        f"{path}: code alone does not say how to launch its kernel. {first} this as {path.stem}.yaml "
         f"beside it, set the sizes, and run that:\n\n{_launch_file(path.name, text)}"
     )
 
@@ -63,7 +63,7 @@ def _launch_file(name: str, text: str) -> str:
             else:
                 args.append(f"  - {{{dtype}: {1.0 if 'float' in dtype else 1024}}}  # {words[-1]}")
     lines = [
-        f"source: {name}",
+        f"{'binary' if name.endswith('.cubin') else 'source'}: {name}",
         f"kernel: {kernel[1] if kernel else 'NAME'}",
         "grid: [4, 1, 1]",
         "block: [256, 1, 1]",

@@ -1,6 +1,6 @@
 """The keys of a launch file."""
 
-from typing import Annotated, Any, Final, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -58,6 +58,7 @@ class BufferKeys(_Section):
 class StoredGrid(_Section):
     bytes_of: str
     offset: NonNegativeInt = 0
+    size: Literal[4, 8, 12] = 12
 
 
 class LaunchKeys(_Section):

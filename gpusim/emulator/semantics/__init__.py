@@ -10,6 +10,7 @@ from gpusim.emulator.semantics import (  # noqa: F401
     flow,
     half,
     integer,
+    mbarrier,
     moves,
     tensor,
 )

@@ -59,7 +59,7 @@ def atomic(w: Warps, op: Op) -> None:
         w.grid.stores += bool(changed.any())
         w.last_atomic = result, changed
         if name == "CAST":  # Compare and store: it returns whether it stored.
-            result = (result == sources[0]).astype(np.uint32)
+            result = (result == sources[0]).astype(result.dtype)
         for out in op.outs:
             w.set_flags(out, result != 0 if name == "CAST" and not place else np.array([[True]]))
         if place:

@@ -1,7 +1,7 @@
 """Logic, shifts and bit fields."""
 
-from collections.abc import Callable
 import operator
+from collections.abc import Callable
 from functools import cache
 from itertools import product
 from typing import Any, Final

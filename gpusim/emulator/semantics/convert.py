@@ -124,6 +124,17 @@ def pack_integers(w: Warps, op: Op) -> None:
     w.write(dest, w.raw(c) << 2 * bits | high << bits | low)
 
 
+@instruction("F2IP", "S8 U8 F32 NTZ TRUNC RELU")
+def pack_floats_as_integers(w: Warps, op: Op) -> None:
+    dest, a, b, c = op.values
+    wholes = (np.nan_to_num(_TO_WHOLE[op.choice(_TO_WHOLE)](w.f32(each))) for each in (a, b))
+    low_limit = 0 if "RELU" in op.has else -256
+    high, low = (
+        _clamped(np.clip(each, low_limit, 256).astype(np.int32), op.modifiers[0]) & 0xFF for each in wholes
+    )
+    w.write(dest, w.raw(c) << 16 | high << 8 | low)
+
+
 _PACKINGS: Final = "PACK_AB PACK_B PACK_AB_MERGE_C UNPACK_B UNPACK_B_MERGE_C MERGE_C"
 
 

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, LANES, pack_lanes, spread
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread, unpack_lanes
 from gpusim.emulator.operands import Kind, Op
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
@@ -19,6 +19,22 @@ _REDUCTIONS: Final[dict[str, np.ufunc]] = {
 }
 
 
+def _participants(w: Warps, values: Array) -> tuple[Array, Array]:
+    """The lanes that take part and their values, with those of paths that joined from elsewhere."""
+    values, masks = spread(values, w.count), w.mask
+    if w.paths.exchanges:
+        values, masks = values.copy(), masks.copy()
+        for at, key in enumerate(zip(w.ids.tolist(), w.mask.tolist(), strict=True)):
+            if key in w.paths.exchanges:
+                masks[at], values[at] = w.paths.exchanges.pop(key)
+    return masks, values
+
+
+@instruction("ENDCOLLECTIVE")
+def end_collective(w: Warps, op: Op) -> None:
+    _participants(w, LANE_IDS)  # Drops an exchange that nothing used.
+
+
 @instruction("SHFL", "IDX UP DOWN BFLY")
 def shuffle(w: Warps, op: Op) -> None:
     dest, source, selector, bounds = op.values
@@ -31,7 +47,7 @@ def shuffle(w: Warps, op: Op) -> None:
     else:
         wanted = lanes ^ index if mode == "BFLY" else lanes + index if mode == "DOWN" else lanes - index
     valid = wanted >= edge if mode == "UP" else wanted <= edge
-    origin, values = np.where(valid, wanted, lanes), spread(w.raw(source), w.count)
+    origin, values = np.where(valid, wanted, lanes), _participants(w, w.raw(source))[1]
     w.write(
         dest, values.take(origin[0], axis=1) if len(origin) == 1 else np.take_along_axis(values, origin, 1)
     )
@@ -41,8 +57,9 @@ def shuffle(w: Warps, op: Op) -> None:
 @instruction("VOTE VOTEU", "ALL ANY EQ")
 def vote(w: Warps, op: Op) -> None:
     *dests, out, source = op.operands
-    ballot = w.predicate(source) & w.mask
-    everyone, anyone = ballot == w.mask, ballot != 0
+    masks, flags = _participants(w, w.flags(source))
+    ballot = pack_lanes(flags) & masks
+    everyone, anyone = ballot == masks, ballot != 0
     result = everyone if "ALL" in op.has else anyone if "ANY" in op.has else everyone | ~anyone
     for dest in dests:
         w.write(dest, ballot[:, None])
@@ -52,12 +69,12 @@ def vote(w: Warps, op: Op) -> None:
 @instruction("MATCH", "ALL ANY U64")
 def match(w: Warps, op: Op) -> None:
     dest, source = op.values
-    values = spread(w.raw64(source) if "U64" in op.has else w.raw(source), w.count)
+    masks, values = _participants(w, w.raw64(source) if "U64" in op.has else w.raw(source))
     equal = (values[:, :, None] == values[:, None, :]).reshape(-1, LANES)
-    peers = pack_lanes(equal).reshape(-1, LANES) & w.mask[:, None]
+    peers = pack_lanes(equal).reshape(-1, LANES) & masks[:, None]
     if "ALL" in op.has:
-        same = (w.leader(peers) == w.mask)[:, None]
-        peers = w.mask[:, None] * same
+        same = (w.leader(peers) == masks)[:, None]
+        peers = masks[:, None] * same
         for out in op.outs:
             w.set_flags(out, same)
     w.write(dest, peers)
@@ -65,10 +82,10 @@ def match(w: Warps, op: Op) -> None:
 
 @instruction("REDUX", f"{' '.join(_REDUCTIONS)} S32 U32")
 def reduce(w: Warps, op: Op) -> None:
-    values = spread(w.integer(op.values[1], "S32" in op.has), w.count)
+    masks, values = _participants(w, w.integer(op.values[1], "S32" in op.has))
     name = op.choice(_REDUCTIONS, "AND")
     idle = w.leader(values)[:, None] if name in ("MIN", "MAX", "AND") else 0
-    values = np.where(w.lanes, values, idle)
+    values = np.where(unpack_lanes(masks), values, idle)
     w.write(op.values[0], _REDUCTIONS[name].reduce(values, axis=1, dtype=values.dtype, keepdims=True))
 
 

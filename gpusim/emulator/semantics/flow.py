@@ -7,7 +7,7 @@ import numpy as np
 from gpusim.emulator.arrays import Array, count_bits, pack_lanes, spread, word
 from gpusim.emulator.barriers import BARRIERS
 from gpusim.emulator.disassembly import INSTRUCTION_BYTES
-from gpusim.emulator.divergence import AT_WARPSYNC, Path, State
+from gpusim.emulator.divergence import AT_WARPSYNC, Path
 from gpusim.emulator.operands import Kind, Op
 from gpusim.emulator.recorder import BARRIER_SHIFT, BARRIER_THREADS_SHIFT
 from gpusim.emulator.registers import Fault
@@ -20,7 +20,7 @@ _CACHE_CONTROLS: Final = "E IV IVALL IVALLP WB WBALL PF1 PF2 RS RML2 DML2 C U I 
 _YIELD_PERIOD: Final = 64
 
 
-@instruction("NOP ERRBAR CGAERRBAR ENDCOLLECTIVE LDGDEPBAR PMTRIG PREEXIT ACQBULK")
+@instruction("NOP ERRBAR CGAERRBAR LDGDEPBAR PMTRIG PREEXIT ACQBULK")
 @instruction("DEPBAR", "LE")
 @instruction("MEMBAR FENCE", _FENCES)
 @instruction("CCTL CCTLL", _CACHE_CONTROLS)
@@ -68,7 +68,7 @@ def branch(w: Warps, op: Op) -> None:
     if op.has & {"DIV", "CONV"}:
         members = w.leader(w.u32(op.values[0])) if len(op.values) > 1 else np.uint32(FULL_MASK)
         together = members & w.paths.alive[w.rows] & ~taken == 0
-        taken = np.where(together, taken, 0) if "CONV" in op.has else np.where(together, 0, taken)
+        taken = w.mask * (together == ("CONV" in op.has))
     elif "ANY" in op.has:
         taken = w.paths.active[w.rows] * (taken != 0)
     _jump(w, op.values[-1].value, taken)
@@ -147,22 +147,50 @@ def reconverge(w: Warps, op: Op) -> None:
 @instruction("WARPSYNC", "ALL COLLECTIVE EXCLUSIVE", ends_run=True)
 def synchronise_warp(w: Warps, op: Op) -> None:
     paths = w.paths
-    if not paths.others:
+    if not paths.others and op.has <= {"ALL"}:
         return
     masks = spread(word(FULL_MASK) if "ALL" in op.has else w.u32(op.values[0]), w.count)
     members = np.bitwise_or.reduce(masks * w.lanes, axis=1)
-    for at in np.flatnonzero(members & paths.alive[w.ids] & ~paths.active[w.ids]).tolist():
-        paths.wait(int(w.ids[at]), AT_WARPSYNC, int(members[at]))
+    mixed = (members != w.leader(masks)) & bool(op.has & {"COLLECTIVE", "EXCLUSIVE"})
+    missing = members & paths.alive[w.ids] & ~paths.active[w.ids] != 0
+    for at in np.flatnonzero(mixed | missing).tolist():
+        warp = int(w.ids[at])
+        if mixed[at]:
+            _separate(w, warp, masks[at])
+        else:
+            if op.has & {"COLLECTIVE"}:
+                paths.offer(warp, _offered(w, op, at))
+            paths.wait(warp, AT_WARPSYNC, int(members[at]))
+
+
+def _offered(w: Warps, op: Op, at: int) -> Array:
+    """What a warp's lanes bring to the shuffle, vote, match or reduction that follows."""
+    following = op.following
+    if following and following.name in ("SHFL", "REDUX", "MATCH"):
+        source = following.values[1]
+        values = w.raw64(source) if "U64" in following.has else w.raw(source)
+    else:
+        values = w.flags(following.ins[-1]) if following and following.name == "VOTE" else word(0)
+    return np.asarray(spread(values, w.count)[at])
+
+
+def _separate(w: Warps, warp: int, masks: Array) -> None:
+    """Lanes that name different members go on apart. A group that is not complete tries again."""
+    pc, active, alive = (int(each[warp]) for each in (w.paths.pc, w.paths.active, w.paths.alive))
+    groups: dict[int, int] = {}
+    for lane, members in enumerate(masks.tolist()):
+        if active >> lane & 1:
+            groups[members] = groups.get(members, 0) | 1 << lane
+    w.paths.split(
+        warp, [Path(pc - bool(members & alive & ~lanes), lanes) for members, lanes in groups.items()]
+    )
 
 
 @instruction("YIELD NANOSLEEP", "WARP RAND", ends_run=True)
 def give_way(w: Warps, op: Op) -> None:
     """The compiler marks loops that may spin. Now and then let the others run, whom they may wait for."""
     w.yields[w.rows] += 1
-    for warp in w.ids[w.yields[w.rows] % _YIELD_PERIOD == 0].tolist():
-        w.paths.state[warp] = State.YIELDED
-        if w.paths.ready_paths(warp):
-            w.paths.rotate(warp)
+    w.paths.give_way(w.ids[w.yields[w.rows] % _YIELD_PERIOD == 0])
 
 
 @instruction("BAR", "SYNC ARV RED POPC AND OR DEFER_BLOCKING", ends_run=True)
@@ -170,7 +198,7 @@ def barrier(w: Warps, op: Op) -> Array:
     names, *rest = (w.leader(w.raw(each)).astype(np.int64) for each in op.values)
     threads = rest[0] if rest else np.zeros_like(names)
     if len(op.values) == 2 and op.values[0] == op.values[1] and op.values[0].kind is Kind.REGISTER:
-        threads = names >> 4  # One register holds both.
+        threads = names >> 16  # One register holds both.
     names, threads, votes = names % BARRIERS, threads & 0xFFF, None
     if "RED" in op.has:
         ayes = _chosen(w, op)

@@ -44,7 +44,7 @@ def _sources(w: Warps, op: Op, half: int, first: int = 1) -> list[Array]:
     dtype, values = _dtype(op), []
     for operand in op.values[first:]:
         if operand.suffix == "F32" and operand.kind is not Kind.IMMEDIATE:
-            value = w.f32(operand)
+            value = narrow(w.f32(operand), dtype, "RZ").astype(np.float32)
         else:
             value = _half(w, operand, dtype, (operand.suffix or "H0_H1").split("_")[half])
         values.append(_flushed(value, dtype) if "FTZ" in op.has else value)

@@ -27,6 +27,7 @@ _FIXED: Final = {
     "LWINSZ": word(WINDOW_BYTES),
     "CgaCtaId": word(0),  # Each block is a cluster of its own.
     "CgaSize": word(1),
+    "VIRTCFG": word(64 << 8),  # %nwarpid
 }
 _CLOCKS: Final = ("CLOCKLO", "CLOCKHI", "GLOBALTIMERLO", "GLOBALTIMERHI")
 

@@ -100,6 +100,8 @@ def fma64(a: Array, b: Array, c: Array, mode: str, lanes: Array) -> Array:
 
 
 def _round_exactly(exact: Fraction, mode: str) -> float:
+    if not exact:
+        return -0.0 if mode == "RM" else 0.0
     try:
         nearest = float(exact)
     except OverflowError:

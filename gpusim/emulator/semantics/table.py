@@ -27,12 +27,14 @@ def instruction(
 ) -> Callable[[_E], _E]:
     def register(effect: _E) -> _E:
         for name in names.split():
-            _TABLE[name] = Semantics(effect, frozenset(modifiers.split()), accesses, ends_run)
+            _TABLE[name] = Semantics(
+                effect, frozenset(modifiers.split() + name.split(".")[1:]), accesses, ends_run
+            )
         return effect
 
     return register
 
 
 def find(op: Op) -> Semantics | None:
-    semantics = _TABLE.get(op.name)
+    semantics = _TABLE.get(".".join([op.name, *op.modifiers[:1]])) or _TABLE.get(op.name)
     return semantics if semantics and op.has <= semantics.modifiers else None

@@ -134,7 +134,12 @@ def _volta_step(w: Warps, op: Op) -> None:
     pair, upper = lane >> 2 & 3, lane >> 4 << 2
     if op.modifiers[1] == "F32":
         row, column = upper + (lane & 1) + 2 * (step & 1), 4 * (step >> 1) + (lane & 2)
-        results = [w.raw(c, i).view(np.float32) + product[:, pair, row, column + i] for i in (0, 1)]
+        if op.modifiers[2] == "F16":  # An FP16 addend keeps its own layout: a row in each lane.
+            halves = _decode(np.ascontiguousarray(_registers(w, c, 2).transpose(1, 2, 0)), "F16")
+            addends = [halves[:, lane & ~3 | row & 3, (lane & 2) + i] for i in (0, 1)]
+        else:
+            addends = [w.raw(c, i).view(np.float32) for i in (0, 1)]
+        results = [addends[i] + product[:, pair, row, column + i] for i in (0, 1)]
     else:
         mine = product[:, pair, upper + (lane & 3), 4 * step : 4 * step + 4].reshape(w.count, LANES, 2, 2)
         sums = _decode(_registers(w, c, 2), "F16").reshape(2, w.count, LANES, 2) + mine.transpose(2, 0, 1, 3)

@@ -1,0 +1,129 @@
+"""Check the emulator against the H100's results in silicon/, and measure its speed.
+
+    python benchmarks/emulator.py [CASE ...]                       outputs, counts per PC and speed
+    python benchmarks/emulator.py --targets 70,75,80,86,89 [...]   outputs of the sources, compiled again
+
+Speed is warp instructions per CPU second of filling buffers, emulating and recording.
+"""
+
+import argparse
+import csv
+import dataclasses
+import hashlib
+import json
+import re
+import resource
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+from gpusim.config import load_config
+from gpusim.emulator.toolchain import package_file
+from gpusim.errors import InputError
+from gpusim.workloads.launch import LaunchWorkload, Source, load_launch_file
+from gpusim.workloads.launch_records import CountedKernel
+
+SILICON = Path(__file__).resolve().parents[1] / "silicon"
+TOLERANCES = {"float16": 2e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-12}  # Of the largest value.
+
+
+class Check(NamedTuple):
+    instructions: int
+    seconds: float
+    wrong_outputs: list[str]
+    miscounted: dict[str, int]  # Ours less the hardware's, by instruction.
+
+
+def wrong_outputs(case, outputs):
+    wrong = []
+    for name, measured in json.loads((SILICON / "measured" / f"{case}.json").read_text())["outputs"].items():
+        array = outputs[name]
+        if hashlib.sha256(array.tobytes()).hexdigest() == measured["sha256"]:
+            continue
+        tolerance, values = TOLERANCES.get(array.dtype.name), array.ravel().astype(float)
+        if not (
+            tolerance
+            and np.abs(values[measured["indices"]] - measured["values"]).max()
+            <= tolerance * np.abs(values).max()
+            and abs(values.sum() - measured["sum"]) <= tolerance * measured["abs_sum"]
+            and abs(np.abs(values).sum() - measured["abs_sum"]) <= tolerance * measured["abs_sum"]
+        ):
+            wrong.append(name)
+    return wrong
+
+
+def check_case(case):
+    workload = load_launch_file(SILICON / "cases" / f"{case}.yaml")
+    (kernel,) = workload.trace(load_config("hopper")).kernels
+    start = time.process_time()
+    counts = CountedKernel(kernel).pc_counts()
+    seconds = time.process_time() - start
+    with (SILICON / "measured" / f"{case}.pcs.csv").open() as file:
+        errors = {
+            f"{row['offset']} {row['sass']}": counts[int(row["offset"], 16)] - int(row["inst_executed"])
+            for row in csv.DictReader(file)
+        }
+    miscounted = {place: error for place, error in errors.items() if error}
+    return Check(sum(counts.values()), seconds, wrong_outputs(case, workload.outputs()), miscounted)
+
+
+def check_target(case, target):
+    """ "ok", or what went wrong."""
+    original = load_launch_file(SILICON / "cases" / f"{case}.yaml")
+    path = SILICON / "kernels" / Path(original.launches[0].code.origin).name.replace(".sm_90.cubin", ".cu")
+    if not path.exists():
+        return "not CUDA"
+    includes, options = (path.parent,), ()
+    if case.startswith("cutlass"):
+        includes += (package_file("cutlass_library", "source/include", "cutlass", "This case"),)
+        options = ("-DNDEBUG",)
+    source = Source(path.read_text(), path.name, includes, options, target)
+    workload = LaunchWorkload(
+        case, original.buffers, [dataclasses.replace(original.launches[0], code=source)]
+    )
+    try:
+        wrong = wrong_outputs(case, workload.outputs("hopper"))
+    except InputError as error:
+        lacking = sorted(set(re.findall(r"'([^']+)' requires \.target", str(error))))
+        return f"lacks {' '.join(lacking)}" if lacking else f"fails: {str(error)[-200:]}"
+    return f"WRONG {wrong}" if wrong else "ok"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", help="default: all that are not large or hopper-only")
+    parser.add_argument("--targets", type=lambda text: [int(each) for each in text.split(",")])
+    options = parser.parse_args()
+    paths = sorted((SILICON / "cases").glob("*.yaml"))
+    tags = {path.stem: set(yaml.safe_load(path.read_text())["tags"]) for path in paths}
+    cases = options.cases or [case for case in tags if not tags[case] & {"large", "hopper-only"}]
+    rates, failed = [], False
+    for case in cases:
+        if options.targets:
+            verdicts = [f"sm_{target} {check_target(case, target)}" for target in options.targets]
+            failed |= any("WRONG" in each for each in verdicts)
+            print(f"{case:24}", "; ".join(verdicts), flush=True)
+            continue
+        check = check_case(case)
+        rates.append(check.instructions / check.seconds)
+        failed |= (
+            bool(check.wrong_outputs) or sum(map(abs, check.miscounted.values())) > 0.02 * check.instructions
+        )
+        print(
+            f"{case:24}{check.instructions:>10,} instructions {rates[-1] / 1e6:7.3f} M/s",
+            f" outputs {check.wrong_outputs or 'match'}, counts {check.miscounted or 'match'}",
+            flush=True,
+        )
+    if rates:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+        print(f"geometric mean {statistics.geometric_mean(rates) / 1e6:.2f} M/s, peak memory {peak} MiB")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

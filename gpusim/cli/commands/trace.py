@@ -1,0 +1,75 @@
+"""`gpusim trace`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpusim.cli.console import tell
+from gpusim.cli.options import (
+    ConfigOption,
+    SetOption,
+    WorkloadArgument,
+    check_output_paths,
+    choose_config,
+    file_option,
+)
+from gpusim.errors import InputError
+
+
+class Format(StrEnum):
+    NATIVE = "native"
+    ACCELSIM = "accelsim"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(trace)
+
+
+def trace(
+    workload: WorkloadArgument,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="PATH", help="A .gpusim file, or a folder for accelsim.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format", help="What --out holds.")] = Format.NATIVE,
+    config: ConfigOption = None,
+    changes: SetOption = None,
+    buffers: Annotated[Path | None, file_option("--buffers", "Save the final buffers as .npz.")] = None,
+    pc_counts: Annotated[Path | None, file_option("--pc-counts", "Save executions per PC as CSV.")] = None,
+    cubin: Annotated[
+        Path | None, file_option("--cubin", "Add this binary's control bits to a trace.")
+    ] = None,
+) -> None:
+    """Emulate a launch file, or convert a trace, and save it without simulating."""
+    from gpusim.trace.export import write_accelsim
+    from gpusim.trace.kernel import Kernel, Trace
+    from gpusim.trace.native import write_native
+    from gpusim.workloads.cubin_controls import with_cubin_controls
+    from gpusim.workloads.launch import LaunchWorkload
+    from gpusim.workloads.launch_records import CountedKernel, write_buffers, write_pc_counts
+    from gpusim.workloads.resolve import load_workload
+
+    if not (out or buffers or pc_counts):
+        raise InputError("There is nothing to write. Give --out, --buffers or --pc-counts.")
+    check_output_paths(
+        [out if form is Format.NATIVE else None, buffers, pc_counts], inputs=[workload, config]
+    )
+    source = load_workload(workload)
+    if cubin:
+        source = with_cubin_controls(source, cubin)
+    if buffers and not isinstance(source, LaunchWorkload):
+        raise InputError(f"{workload}: a trace holds no data. Give --buffers only with a launch file.")
+    recording = source.trace(choose_config(config, changes, source.binary_version))
+    commands = [
+        CountedKernel(each) if pc_counts and isinstance(each, Kernel) else each for each in recording.commands
+    ]
+    if out:
+        (write_native if form is Format.NATIVE else write_accelsim)(Trace(recording.name, commands), out)
+    if pc_counts:
+        write_pc_counts([each for each in commands if isinstance(each, CountedKernel)], pc_counts)
+    if buffers and isinstance(source, LaunchWorkload):
+        write_buffers(source.outputs(), buffers)
+    for kernel in recording.kernels:
+        for note in kernel.notes:
+            tell(f"note: {kernel.header.name}: {note}")

@@ -1,0 +1,46 @@
+"""Outputs and executions per PC against an H100. benchmarks/emulator.py checks every case and target."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from gpusim.config import load_config
+from gpusim.errors import InputError
+from gpusim.workloads.launch import load_launch_file
+
+ROOT = Path(__file__).parents[2]
+BENCHMARK = runpy.run_path(str(ROOT / "benchmarks" / "emulator.py"))
+EXACT = ["empty", "saxpy_tiny", "block_scan", "conv_const", "cutlass_gemm_f16_512", "flash_attention"]
+EXACT += ["histogram_global", "mma_gemm_s8", "reg_spill", "splitk_tf32", "triton_layernorm"]
+
+
+@pytest.fixture(autouse=True)
+def _toolchain(require_toolchain):
+    require_toolchain(90)
+
+
+@pytest.mark.parametrize("case", EXACT)
+def test_outputs_and_counts_match(case):
+    check = BENCHMARK["check_case"](case)
+    assert check.wrong_outputs == []
+    assert check.miscounted == {}
+
+
+def test_only_the_count_of_reconvergences_differs_where_warps_diverge():
+    check = BENCHMARK["check_case"]("mandelbrot")
+    assert check.wrong_outputs == []
+    assert list(check.miscounted) == ["0x0220 BSYNC B0"]
+    assert abs(check.miscounted["0x0220 BSYNC B0"]) < 0.02 * 21131
+
+
+@pytest.mark.parametrize(("case", "target"), [("wmma_gemm", 70), ("softmax_rows", 86)])
+def test_sources_give_the_same_outputs_on_other_targets(case, target, require_toolchain):
+    require_toolchain(target)
+    assert BENCHMARK["check_target"](case, target) == "ok"
+
+
+def test_a_hopper_only_kernel_is_refused_with_its_instructions():
+    workload = load_launch_file(ROOT / "silicon" / "cases" / "triton_matmul.yaml")
+    with pytest.raises(InputError, match=r"lacks: HGMMA\.64x.*WARPGROUP\.ARRIVE"):
+        next(workload.trace(load_config("hopper")).kernels[0].blocks([0]))

@@ -1,14 +1,15 @@
 """The options and the reporting that the commands with many simulations share."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from gpusim.cli.console import CANNOT_FINISH, tell, tell_if_interpreted
+from gpusim.cli.console import CANNOT_FINISH, INTERRUPTED, tell, tell_if_interpreted
 from gpusim.cli.options import (
     KernelsOption,
     Mode,
@@ -93,6 +94,15 @@ class BatchFlags:
         except ValueError as error:
             raise InputError(f"--slurm-set: {error}") from None
         return executor
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell("Interrupted. The finished points are kept, and the same command goes on from them.")
+        raise typer.Exit(INTERRUPTED) from None
 
 
 @dataclass(frozen=True)

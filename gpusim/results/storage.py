@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ FORMAT = "gpusim-result"
 VERSION = 1
 MAX_BYTES = 512 * 2**20  # Of JSON, after decompression.
 GZIP_MAGIC = b"\x1f\x8b"
+_ABSURD_NUMBER = re.compile(rb"[:,\[]\s*-?[0-9]{101}")  # It would overflow the first ratio that it is in.
 
 
 @dataclass
@@ -83,6 +85,8 @@ def load_result(path: StrPath) -> Result:
         raise _damaged(path, f"{dotted(problem['loc'])}: {problem['msg']}") from None
     if (saved.format, saved.format_version) != (FORMAT, VERSION):
         _check_header(path, content)
+    if _ABSURD_NUMBER.search(content):
+        raise _damaged(path, "it holds a number of over 100 digits")
     for record in saved.records:
         if contradiction := _contradiction(record):
             raise _damaged(path, f"kernel {record.number}: {contradiction}")

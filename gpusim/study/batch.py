@@ -18,6 +18,7 @@ from gpusim.errors import GpusimError, InputError
 from gpusim.policies import check_policies, custom_policies
 from gpusim.results.result import Result
 from gpusim.results.storage import load_result
+from gpusim.results.text import caveats
 from gpusim.run.selection import Selection, select_kernels
 from gpusim.study.executors import Runner, all_cores, open_runner
 from gpusim.study.policy_code import PolicyCode
@@ -59,6 +60,11 @@ class Point:
         if self.error or self.path is None:
             raise InputError(f"{self.workload_name} on {self.config_name} has no result. {self.error}")
         return load_result(self.path)
+
+    def notes(self, result: Result) -> str:
+        """The result's caveats, a line each. Variants go unnamed, so that a sweep can say each one once."""
+        text = "\n".join(caveats(result))
+        return text.replace(self.config.name, "the GPU") if self.settings else text
 
 
 class Batch:

@@ -19,7 +19,6 @@ from gpusim.results.result import Result
 from gpusim.results.states import STATES, in_order
 from gpusim.results.summary import bottleneck
 from gpusim.results.tables import RATES, table_html
-from gpusim.results.text import caveats
 from gpusim.study.batch import Batch, Point
 
 if TYPE_CHECKING:
@@ -175,7 +174,7 @@ def _measure(point: Point) -> tuple[dict[str, Any], dict[str, int]]:
     row |= asdict(figures_of(records, start=0)) | {
         "bottleneck": bottleneck(longest) if longest else "",
         "is_estimate": result.is_estimate,
-        "notes": "\n".join(caveats(result)),
+        "notes": point.notes(result),
         "error": "",
     }
     return row, dict(total(record.stalls for record in records))

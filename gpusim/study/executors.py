@@ -66,7 +66,7 @@ class _LocalWorkers:
     """
 
     def __init__(self, count: int) -> None:
-        self.pools: list[Any] = [None] * count
+        self.pools = [_start_worker() for _ in range(count)]
 
     def run(self, tasks: Sequence[Task]) -> Outcomes:
         waiting, idle = deque(tasks), list(range(len(self.pools)))
@@ -74,29 +74,26 @@ class _LocalWorkers:
         while waiting or running:
             while waiting and idle:
                 task, worker = waiting.popleft(), idle.pop()
-                running[self._pool(worker).submit(task)] = task, worker
+                running[self.pools[worker].submit(task)] = task, worker
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 task, worker = running.pop(future)
                 idle.append(worker)
                 if isinstance(future.exception(), BrokenExecutor):
-                    self.pools[worker] = None
+                    self.pools[worker] = _start_worker()
                     yield task, "Its worker process died. If memory ran out, use fewer jobs."
                 else:
                     yield task, _outcome(future)
 
     def close(self) -> None:
-        for pool in filter(None, self.pools):
+        for pool in self.pools:
             pool.shutdown(kill_workers=True)
 
-    def _pool(self, worker: int) -> Any:
-        if self.pools[worker] is None:
-            self.pools[worker] = loky.ProcessPoolExecutor(
-                max_workers=1,
-                initializer=_follow_parent,
-                initargs=(os.getpid(),),
-                env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-            )
-        return self.pools[worker]
+
+def _start_worker() -> Any:
+    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=threads)
+    pool.submit(int)  # A first task starts the process, so that all workers import gpusim side by side.
+    return pool
 
 
 def _follow_parent(parent: int) -> None:
@@ -114,8 +111,12 @@ def _follow_parent(parent: int) -> None:
 def _connect_to_dask(address: str) -> Any:
     distributed = import_extra("distributed", "cluster", "Running on dask")
     try:
+        distributed.comm.get_address_host_port(address)
+    except ValueError:
+        raise InputError(f"{address}: is not a dask address. Write it as tcp://HOST:8786.") from None
+    try:
         return distributed.Client(address, timeout=DASK_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except OSError as error:
         raise SimulationError(
             f"{address}: no dask scheduler answers ({error}). Check the address, and that it is running."
         ) from None

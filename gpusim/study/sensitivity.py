@@ -13,7 +13,6 @@ from gpusim.config.loading import load_config, nearest_preset
 from gpusim.errors import InputError, SimulationError
 from gpusim.results.export import export_table
 from gpusim.results.figures import mean_utilisation
-from gpusim.results.text import caveats
 from gpusim.study.batch import Batch, BatchOptions, Point
 from gpusim.study.comparison import tidy_html
 from gpusim.study.scaling import scaled
@@ -100,7 +99,7 @@ def _gain(before: Point, after: Point) -> dict[str, Any]:
         "speedup": speedup,
         "cycles": result.cycles,
         "time_us": result.time_us,
-        "notes": "\n".join(caveats(result)),
+        "notes": after.notes(result),
     }
 
 

@@ -104,6 +104,7 @@ def test_every_file_is_written_and_a_timeline_changes_no_figure(cli):
         ("sweep two --vary sm.count=1,0", "sm.count"),
         ("sweep two --vary sm.count=1 --out small.yaml", "cannot be used as a folder"),
         ("compare two --configs volta --kernels 3", "numbered 1 to 2"),
+        ("compare two --configs volta --dask tcp://127.0.0.1:port", "not a dask address"),
         ("compare two --configs volta --jobs 2 --slurm cpu", "Keep one"),
     ],
 )

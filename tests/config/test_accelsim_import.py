@@ -69,6 +69,11 @@ def test_a_later_option_wins_as_in_accelsim(run_import):
     [
         ("1000.0:", "3:", "gpgpusim.config:6: .*slip of units"),
         ("S:64:128:8", "S:64:128:0", "gpgpusim.config:11: -gpgpu_cache:dl2 .*above zero"),
+        (
+            "visualizer_enabled 0",
+            "gpgpu_num_sp_units 4\n-trace_opcode_latency_initiation_sp 4,0",
+            "interval of 0",
+        ),
         ("clusters 5", "clusters five", "gpgpusim.config:4: .*should be a number"),
         ("clusters 5", "clusters 0", "gpgpusim.config:4: -gpgpu_n_clusters: sm.count"),
         ("clusters 5", "clusters 5 6", "gpgpusim.config:4: '6' is not an option"),

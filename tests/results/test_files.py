@@ -46,6 +46,7 @@ def test_the_figures_outlive_the_config_schema(tmp_path):
         ('"cycles":1000', '"cycles":"many"', r"damaged \(records\[0\]\.cycles"),
         ('"warp_cycles":2000', '"warp_cycles":2001', "do not sum"),
         ('{"0":1200}', '{"5":1200}', "not there"),
+        pytest.param('"shared_bytes":0', f'"shared_bytes":{10**400}', "100 digits", id="huge"),
         ('"time_us":1.0', '"time_us":NaN', "damaged"),
     ],
 )

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gpusim.cli.batches import BatchFlags, TableOutputs
+from gpusim.cli.batches import BatchFlags, TableOutputs, resumable
 from gpusim.cli.options import (
     ConfigOption,
     SetOption,
@@ -18,7 +18,7 @@ from gpusim.cli.options import (
 
 def register(app: typer.Typer) -> None:
     for command in (compare, sweep, study, sensitivity):
-        app.command()(command)
+        app.command()(resumable()(command))
 
 
 @option_groups

@@ -104,8 +104,10 @@ _choose("-gpgpu_tensor_core_avail", "tensor", {"0": {}})
 def _pipe(timing: Option, units: float, schedulers: Option, *pipes: str) -> Settings:
     """Accel-Sim times one unit of an SM, and gpusim one sub-core's share of them all."""
     latency, interval = timing.numbers(2)
-    if not units or not interval:
-        return {f"pipes.{pipe}.interval": 0 for pipe in pipes} if units else {}
+    if units < 1:
+        return {}
+    if not interval:
+        raise timing.error("has an interval of 0. Give 1 or more.")
     interval = max(1, round(interval * schedulers.number() / units))
     return {
         f"pipes.{pipe}.{key}": value

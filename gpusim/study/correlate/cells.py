@@ -1,0 +1,57 @@
+"""The rows and the numbers of a CSV file."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpusim.errors import InputError
+
+_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?([eE][-+]?\d{1,2})?")
+
+
+def read_rows(path: Path, first_cell: str, expected: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows, by line number, under the header that starts with `first_cell`.
+
+    A profiler's log and the program's own output may come before the header, and log lines after it.
+    """
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Give {expected}, saved as UTF-8.") from None
+    is_header = re.compile(rf'\s*"?{first_cell}"?\s*,').match
+    start = next((index for index, line in enumerate(lines) if is_header(line)), None)
+    if start is None:
+        raise InputError(
+            f"{path}: has no comma-separated header that starts with {first_cell}. Give {expected}."
+        )
+    logless = ("\n" if line.startswith("==") else f"{line}\n" for line in lines[start:])
+    reader = csv.reader(logless, skipinitialspace=True)
+    try:
+        header = [cell.strip() for cell in next(reader)]
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"{path}:{start + reader.line_num}: has more cells than the header. "
+                    "Put quotes around values that contain commas."
+                )
+            if any(cells) and cells != header:
+                yield start + reader.line_num, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise InputError(
+            f"{path}:{start + reader.line_num}: is not CSV ({error}). Give {expected}."
+        ) from None
+
+
+def parse_number(text: str | None, place: str) -> float:
+    if text is None:
+        raise InputError(f"{place} is missing, as the row is cut short. Export the file again.")
+    if not _NUMBER.fullmatch(text):
+        raise InputError(
+            f"{place} is {text!r:.40}, which is not a number like 1,234.5. "
+            "If the file is from another locale, export it again with LC_ALL=C."
+        )
+    return float(text.replace(",", ""))

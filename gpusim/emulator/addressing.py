@@ -11,7 +11,6 @@ from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
-from gpusim.trace.block import FULL_MASK
 
 SPACES: Final = {
     name: space
@@ -34,17 +33,17 @@ class Target(NamedTuple):
     space: Space
     addresses: Array
     cells: Array  # The whole space, in elements of the access's width.
-    index: Array  # Into cells, by [warp, lane].
+    places: Array  # Into cells, by [warp, lane].
 
     def load(self) -> Array:
-        return self.cells.take(self.index)
+        return self.cells.take(self.places)
 
     def store(self, w: Warps, values: Array) -> None:
         values = spread(values.view(self.cells.dtype), w.count)
         if w.full:
-            self.cells[self.index] = values
+            self.cells[self.places] = values
         else:
-            self.cells[self.index[w.lanes]] = values[w.lanes]
+            self.cells[self.places[w.lanes]] = values[w.lanes]
         w.grid.stores += 1
 
 
@@ -79,7 +78,7 @@ def targets(w: Warps, op: Op, width: int, record: bool = True) -> Iterator[Targe
     for each, lanes in inside.items():
         some = lanes != 0
         if some.any():
-            w.select(ids if some.all() else ids[some], lanes[some], bool((lanes[some] == FULL_MASK).all()))
+            w.select_some(ids, lanes)
             if record and not unrecorded[some].all():
                 w.grid.note("Some generic accesses span two memory spaces. Only the first of those is timed.")
             yield locate(w, each, addresses[some] - WINDOWS.get(each, 0), width, (lanes * unrecorded)[some])

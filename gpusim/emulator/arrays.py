@@ -2,6 +2,7 @@
 
 from typing import Any, Final
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +15,12 @@ LANE_IDS: Final = np.arange(LANES, dtype=np.uint32)[None]
 def word(value: int) -> Array:
     """A 32-bit value that broadcasts over warps and lanes."""
     return np.array([[value & 0xFFFFFFFF]], np.uint32)
+
+
+def float_range(dtype: Any) -> tuple[float, float]:
+    """The smallest normal and the largest finite value of any floating-point type."""
+    describe: Any = ml_dtypes.finfo
+    return float(describe(dtype).tiny), float(describe(dtype).max)
 
 
 def spread(values: Array, warps: int) -> Array:

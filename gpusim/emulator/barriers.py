@@ -11,7 +11,7 @@ BARRIERS: Final = 16
 
 
 class Barriers:
-    """Counts warps, as the hardware does. Warps that have exited count as arrived at a whole-block barrier."""
+    """Counts warps. A barrier for the whole block does not wait for those that ended."""
 
     def __init__(self, paths: Paths, per_block: int) -> None:
         warps = len(paths.pc)

@@ -122,8 +122,7 @@ class Batch:
             code = _code(masks)
             if not isinstance(code, int):
                 some = None if masks.all() else masks != 0
-                w.select(*((ids, masks) if some is None else (ids[some], masks[some])), False)
-                w.full = bool((w.mask == FULL_MASK).all())
+                w.select_some(ids, masks)
                 code = self._step(index, op, semantics, code, some)
             elif code:
                 w.select(ids, masks, code == FULL_MASK)
@@ -134,7 +133,7 @@ class Batch:
         w.recorder.record_run(ids, run.start, codes)
 
     def _step(self, index: int, op: Op, semantics: Semantics | None, code: Any, some: Array | None) -> Any:
-        """Execute one instruction for the selected warps, which are `some` of the group, and finish its code."""
+        """Execute an instruction for the selected warps, `some` of the group, and finish its code."""
         if semantics is None:
             raise self.program.refusal()
         try:
@@ -144,6 +143,11 @@ class Batch:
                 changes = semantics.effect(self.w, op)
         except Fault as fault:
             raise self._report(index, fault) from None
+        except IndexError as error:
+            raise InputError(
+                f"{self.program.origin}: the emulator cannot execute {self.program.place(index)} ({error}). "
+                "If the cubin is damaged, compile it again."
+            ) from error
         if semantics.accesses:
             code = code | (ACCESSES if some is None else some * ACCESSES)
         if changes is not None and changes.any():
@@ -159,7 +163,8 @@ class Batch:
             lane = int(first_lanes(w.mask)[at])
         return InputError(
             f"{self.program.origin}: in '{self.program.kernel}', {w.describe_thread(int(w.ids[at]), lane)} "
-            f"{fault}, at {self.program.place(index)}. Check the kernel and its arguments, grid and buffer shapes."
+            f"{fault}, at {self.program.place(index)}. "
+            "Check the kernel and its arguments, grid and buffer shapes."
         )
 
     def _check_progress(self, ids: Array) -> None:
@@ -170,8 +175,9 @@ class Batch:
         warp = int(ids[steps.argmax()])
         if steps.max() > limit:
             raise SimulationError(
-                f"{self.program.origin}: in '{self.program.kernel}', the warp of {self._thread(warp)} has executed "
-                f"over {limit:,} instructions and is at {self.program.place(int(w.paths.pc[warp]))}. "
+                f"{self.program.origin}: in '{self.program.kernel}', the warp of {self._thread(warp)} "
+                f"has executed over {limit:,} instructions, and is at "
+                f"{self.program.place(int(w.paths.pc[warp]))}. "
                 "If the loop does end, raise `instruction_limit`."
             )
         if self._scout is None:

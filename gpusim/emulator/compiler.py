@@ -61,7 +61,7 @@ class Compiled(NamedTuple):
 def compile_source(source: Source, target: int, kernel: str | None = None) -> Compiled:
     if not OLDEST_TARGET <= target <= NEWEST_TARGET:
         raise InputError(
-            f"{source.name}: cannot be compiled for sm_{target}. Use sm_{OLDEST_TARGET} to sm_{NEWEST_TARGET}."
+            f"{source.name}: cannot be built for sm_{target}. Use sm_{OLDEST_TARGET} to sm_{NEWEST_TARGET}."
         )
     compiler_file("cuda_nvrtc")
     instance = kernel if kernel and "<" in kernel else None

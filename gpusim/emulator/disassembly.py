@@ -13,7 +13,8 @@ from gpusim.errors import InputError
 INSTRUCTION_BYTES = 16
 
 _ITEM = re.compile(
-    r"^\s+/\*(?P<pc>[0-9a-f]+)\*/\s+(?P<text>.*?)\s*;\s*/\* 0x(?P<low>\w{16}) \*/\s+/\* 0x(?P<high>\w{16}) \*/"
+    r"^\s+/\*(?P<pc>[0-9a-f]+)\*/\s+(?P<text>.*?)\s*;"
+    r"\s*/\* 0x(?P<low>\w{16}) \*/\s+/\* 0x(?P<high>\w{16}) \*/"
     r'|^\s*//## File "(?P<file>.*?)", line (?P<line>\d+)'
     r"|^(?P<label>\S+):$",
     re.MULTILINE,

@@ -1,4 +1,4 @@
-"""Starts the blocks of a grid batch by batch, and keeps several batches going while they wait for each other."""
+"""Starts a grid's blocks batch by batch, and keeps several going while they wait for each other."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator

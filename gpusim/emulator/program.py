@@ -83,7 +83,8 @@ class Program:
     def refusal(self) -> InputError:
         return InputError(
             f"{self.origin}: '{self.kernel}' needs instructions that the emulator lacks: "
-            f"{', '.join(self.unsupported())}. It has no wgmma, TMA, clusters, textures or device-side launch. "
+            f"{', '.join(self.unsupported())}. "
+            "It has no wgmma, TMA, clusters, textures or device-side launch. "
             "Use mma.sync, cp.async and plain loads, or give a trace recorded on a GPU."
         )
 

@@ -51,9 +51,9 @@ class Vocabulary:
     def trim(self) -> None:
         """Start afresh if an irregular kernel has filled the tables."""
         if self._held > _MAX_SHARED_STEPS:
-            for table in (*self._steps, self._runs, self._streams):
+            for table in self._steps:
                 table.clear()
-            self._held = 0
+            self._runs, self._streams, self._held = {}, {}, 0
 
     def run(self, start: int, codes: tuple[int, ...]) -> tuple[Step, ...]:
         """Consecutive instructions from index `start` on."""

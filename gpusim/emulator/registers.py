@@ -49,6 +49,12 @@ class Registers:
         self.full = full
         self._lanes: Array | None = None
 
+    def select_some(self, ids: Array, masks: Array) -> None:
+        """Choose those of the warps whose mask is not 0."""
+        if not masks.all():
+            ids, masks = ids[masks != 0], masks[masks != 0]
+        self.select(ids, masks, bool((masks == FULL_MASK).all()))
+
     @property
     def lanes(self) -> Array:
         """The mask as booleans."""
@@ -77,7 +83,7 @@ class Registers:
                 raise Fault(f"reads constant bank {operand.number}, which the cubin does not define")
             words, offset = self._bank_words[operand.number], operand.value + 4 * index
             if operand.terms:
-                return words.take((self.raw(operand.terms[0]) + word(offset)) >> 2, mode="wrap")
+                return np.asarray(words.take((self.raw(operand.terms[0]) + word(offset)) >> 2, mode="wrap"))
             return words[None, offset >> 2 : (offset >> 2) + 1]
         if kind is Kind.CONVERGENCE:
             return self._read(self.convergence[operand.number])

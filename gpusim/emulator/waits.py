@@ -102,7 +102,7 @@ class Waits:
         if is_atomic and w.last_atomic:
             seen, writers = w.last_atomic
         if pc in self._watches:
-            self._remember(self._watches[pc], found[0], seen, numbers, writers.any(axis=1))
+            self._remember(self._watches[pc], found[0], seen, numbers, pack_lanes(writers) != 0)
         if pc in self._program.synchronising and found[0].space is Space.GLOBAL:
             # The compiler peels a loop's first poll, so every access that could be one carries its wait.
             polls = op.name in LOADS or pc in self._watches or bool(op.has & {"CAS"})
@@ -113,12 +113,13 @@ class Waits:
         w, ids = self._w, self._w.ids
         if watch.loop.pure:  # Of a series of iterations, keep the last.
             for warp in ids[watch.last[ids, 0] == w.mask].tolist():
-                w.recorder.cut(warp, *watch.last[warp, 1:].tolist(), int(w.recorder.accesses[warp]) - 1)
+                _, step, access = watch.last[warp].tolist()
+                w.recorder.cut(warp, step, access, int(w.recorder.accesses[warp]) - 1)
         if watch.values is None or watch.cells is None or watch.cells.base is not target.cells.base:
             watch.cells, watch.values = target.cells, np.zeros((w.total, LANES), seen.dtype)
             watch.lanes[:] = watch.index[:] = 0
         lanes = unpack_lanes(w.mask)
-        watch.index[ids] = np.where(lanes, target.index, watch.index[ids])
+        watch.index[ids] = np.where(lanes, target.places, watch.index[ids])
         watch.values[ids] = np.where(lanes, seen, watch.values[ids])
         watch.lanes[ids] = (watch.lanes[ids] | w.mask) * ~wrote
         watch.last[ids] = np.stack([w.mask * ~wrote, w.recorder.steps[ids], numbers], axis=1)

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Any, Final
 
-import ml_dtypes
 import numpy as np
 
 from gpusim.config.validation import suggest, validate
 from gpusim.config.yaml_reader import Key, dotted, read_yaml
+from gpusim.emulator.arrays import Array, float_range
 from gpusim.emulator.compiler import Source
 from gpusim.emulator.cubin import Cubin
 from gpusim.errors import InputError
@@ -54,7 +54,7 @@ class LaunchFile:
 
     def _saved_buffer(self, key: Key, path: Path, keys: BufferKeys) -> Buffer:
         try:
-            array = np.lib.format.open_memmap(path, "r")
+            array: Array = np.lib.format.open_memmap(path, "r")
         except (OSError, ValueError) as error:
             raise self._document.error(
                 key, f"cannot read {path} ({error}). Give a file from numpy.save."
@@ -66,7 +66,8 @@ class LaunchFile:
         if buffer.dtype != dtype or (keys.shape and tuple(keys.shape) != buffer.shape) or dtype.kind in "SUO":
             raise self._document.error(
                 key,
-                f"{path} holds {array.dtype} in the shape {list(array.shape)}. Make dtype and shape agree with it.",
+                f"{path} holds {array.dtype} in the shape {list(array.shape)}. "
+                "Make dtype and shape agree with it.",
             )
         return buffer
 
@@ -75,7 +76,7 @@ class LaunchFile:
             low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
             fits = low <= value <= high and not (whole and value % 1)
         else:
-            fits = abs(value) <= float(ml_dtypes.finfo(dtype).max) or (
+            fits = abs(value) <= float_range(dtype)[1] or (
                 isinstance(value, float) and not math.isfinite(value)
             )
         if not fits:

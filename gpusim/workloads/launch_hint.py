@@ -46,7 +46,8 @@ def explain_host_code(source: Source, error: InputError) -> InputError:
     if not _HOST_CODE.search(text) or "does not compile" not in str(error):
         return error
     return InputError(
-        f"{error}\n\n{_NO_HOST_CODE}. The launch file does their job:\n\n{_launch_file(Path(source.name).name, text)}"
+        f"{error}\n\n{_NO_HOST_CODE}. The launch file does their job:\n\n"
+        f"{_launch_file(Path(source.name).name, text)}"
     )
 
 

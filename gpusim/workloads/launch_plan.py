@@ -100,7 +100,8 @@ class Packer:
         if len(args) != len(sizes):
             raise self.launch.error(
                 "args",
-                f"'{entry.name}' takes {len(sizes)} arguments, with sizes {sizes} in bytes, but {len(args)} are given. "
+                f"'{entry.name}' takes {len(sizes)} arguments, with sizes {sizes} in bytes, "
+                f"but {len(args)} are given. "
                 "Give one for each; a Triton kernel ends in two hidden pointers, which may be 0.",
             )
         kinds = floats if len(floats) == len(sizes) else [None] * len(sizes)
@@ -177,5 +178,5 @@ def to_dim3(sizes: int | Sequence[int]) -> Dim3:
     values = np.atleast_1d(sizes)
     if values.dtype.kind not in "iu" or values.shape not in ((1,), (2,), (3,)):
         raise InputError(f"{sizes!r} is not the size of a grid or block. Give one to three whole numbers.")
-    x, y, z, *_ = (*values.tolist(), 1, 1)
+    x, y, z = [*map(int, values), 1, 1][:3]
     return x, y, z

@@ -121,7 +121,7 @@ class Session:
         return _Device(memory, buffers, {key: Module(cubin, memory) for key, cubin in self._cubins.items()})
 
     def _take(self, index: int) -> _Device:
-        """Memory as it is before launch `index`. The session lets go of it, in case it is left half-changed."""
+        """Memory before launch `index`. The session lets go of it, in case it is left half-changed."""
         device, self._device = self._device, None
         if device is None or device.position > index:
             device = self._fresh()

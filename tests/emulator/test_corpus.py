@@ -90,3 +90,19 @@ def test_results_match_the_h100(name, target, require_toolchain):
         for each in cubin.entries
     ]
     assert [each[0] for each in wrong if each] == []
+
+
+def test_the_recorded_results_agree_with_numpy():
+    """So the corpus computes what its source says, and the emulator is held to that."""
+    inputs = H100["inputs"]
+    a, b, _ = inputs[:3072].view(np.uint64).reshape(3, 128)
+    quotients, remainders = H100["integers.i_divide64"][:2]
+    np.testing.assert_array_equal([quotients, remainders], np.divmod(a, b | 1))
+    x, y, _ = inputs[3072:6144].view(np.float64).reshape(3, 128)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(H100["floats.d_divide"][[0, 4]].view(np.float64), [x / y, np.sqrt(x)])
+        library = H100["library.neard_others"][:4].view(np.float64)
+        np.testing.assert_allclose(library, [np.sin(x), np.cos(x), np.arctan2(x, y), np.tanh(x)], rtol=1e-15)
+    keys = inputs[6144:7168].view(np.uint32).reshape(2, 2, 64)  # By row, block and thread.
+    sorted_keys = H100["collectives.i_cub"][:2].T.reshape(2, 128)
+    np.testing.assert_array_equal(sorted_keys, np.sort(keys.swapaxes(0, 1).reshape(2, 128)))

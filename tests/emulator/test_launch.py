@@ -15,7 +15,7 @@ __global__ void saxpy(float a, const float* x, float* y, int n) {
   if (i < n) y[i] = a * x[i] + y[i];
 }
 struct Span { char step; int* data; short size; };
-template <int SCALE> __global__ void fill(Span span) { span.data[threadIdx.x % span.size] = SCALE * span.step; }
+template <int SCALE> __global__ void fill(Span s) { s.data[threadIdx.x % s.size] = SCALE * s.step; }
 __global__ void misaligned(char* bytes) { *(int*)(bytes + threadIdx.x) = 1; }
 __global__ void endless(int* total) { for (int i = 0; i >= 0; i = (i + 1) % 7) total[i] += 1; }
 __global__ void reverse(int* values) {

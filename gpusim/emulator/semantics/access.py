@@ -21,7 +21,6 @@ from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
-from gpusim.trace.block import FULL_MASK
 
 _WIDTHS: Final = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "32": 4, "64": 8, "128": 16}
 _SIZES: Final = " ".join(_WIDTHS)
@@ -75,7 +74,7 @@ def _fetch(
     some = masks != 0
     values = np.zeros((w.count, LANES), f"u{width}" if width < 16 else np.complex128)
     if some.any():
-        w.select(ids if some.all() else ids[some], masks[some], bool((masks[some] == FULL_MASK).all()))
+        w.select_some(ids, masks)
         if sizes is None:
             loaded = locate(w, Space.GLOBAL, addresses[some], width, w.mask).load()
         else:
@@ -153,7 +152,7 @@ def _matrix_rows(w: Warps, op: Op) -> tuple[Array, Array]:
     w.select(ids, np.full_like(mask, (1 << lanes) - 1), lanes == LANES)
     target = locate(w, Space.SHARED, addresses, 16, w.mask)
     w.select(ids, mask, full)
-    return target.cells, target.index[:, :lanes]
+    return target.cells, target.places[:, :lanes]
 
 
 def _transposed(op: Op, words: Array) -> Array:

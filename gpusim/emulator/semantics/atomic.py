@@ -14,6 +14,11 @@ from gpusim.emulator.semantics.rounding import flushed
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 
+
+def _swap_if_equal(old: Array, expected: Array, new: Array) -> Array:
+    return np.where(old == expected, new, old)
+
+
 _UPDATES: Final[dict[str, Callable[..., Array]]] = {
     "ADD": np.add,
     "MIN": np.minimum,
@@ -25,8 +30,8 @@ _UPDATES: Final[dict[str, Callable[..., Array]]] = {
     "INC": lambda old, limit: np.where(old >= limit, 0, old + 1),
     "DEC": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
     "EXCH": lambda old, new: new,
-    "CAS": lambda old, expected, new: np.where(old == expected, new, old),
-    "CAST": lambda old, expected, new: np.where(old == expected, new, old),
+    "CAS": _swap_if_equal,
+    "CAST": _swap_if_equal,
 }
 # Bytes at each address, and what they hold.
 _TYPES: Final[dict[str, tuple[int, Any]]] = {
@@ -55,7 +60,7 @@ def atomic(w: Warps, op: Op) -> None:
         sources = [read_words(w, each, width) for each in op.values[place + 1 :]] or [word(1)]
         operands = [spread(each, w.count)[w.lanes] for each in sources]
         result, changed = np.zeros(w.lanes.shape, target.cells.dtype), np.zeros_like(w.lanes)
-        result[w.lanes], changed[w.lanes] = _apply(op, target.cells, target.index[w.lanes], dtype, operands)
+        result[w.lanes], changed[w.lanes] = _apply(op, target.cells, target.places[w.lanes], dtype, operands)
         w.grid.stores += bool(changed.any())
         w.last_atomic = result, changed
         if name == "CAST":  # Compare and store: it returns whether it stored.

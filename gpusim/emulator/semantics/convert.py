@@ -5,7 +5,7 @@ from typing import Any, Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.arrays import Array
+from gpusim.emulator.arrays import Array, float_range
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.half import float_values, pack_halves, scalar_half
 from gpusim.emulator.semantics.rounding import (
@@ -168,6 +168,6 @@ def _narrow_for_packing(op: Op, value: Array, target: str) -> Array:
         rounded = bits if "RZ" in op.has else np.where(np.isnan(value), bits, bits + 0xFFF + (bits >> 13 & 1))
         return np.asarray(rounded & 0xFFFFE000)
     if "SATFINITE" in op.has:
-        largest = float(ml_dtypes.finfo(FLOATS[target]).max)
+        largest = float_range(FLOATS[target])[1]
         value = np.clip(value, -largest, largest)
     return narrow(value, FLOATS[target], op.choice(MODES, "RN"))

@@ -6,7 +6,7 @@ from typing import Any, Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.arrays import Array, unpack_lanes
+from gpusim.emulator.arrays import Array, float_range, unpack_lanes
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.semantics.compare import COMPARISONS, combined, compare, extreme, set_predicates
 from gpusim.emulator.semantics.rounding import canonical, narrow, narrow_sum, saturated
@@ -20,7 +20,8 @@ _COMMON: Final = "BF16_V2 FTZ"
 def float_values(dtype: Any) -> Array:
     """Every value of an 8- or 16-bit type as float32, by its bits. Looking up is faster than converting."""
     size = np.dtype(dtype).itemsize
-    return np.arange(1 << 8 * size, dtype=f"u{size}").view(dtype).astype(np.float32)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.arange(1 << 8 * size, dtype=f"u{size}").view(dtype), np.float32)
 
 
 def _half(w: Warps, operand: Operand, dtype: Any, selector: str) -> Array:
@@ -52,7 +53,7 @@ def _sources(w: Warps, op: Op, half: int, first: int = 1) -> list[Array]:
 
 
 def _flushed(values: Array, dtype: Any) -> Array:
-    return np.asarray(values * (np.abs(values) >= float(ml_dtypes.finfo(dtype).tiny)))
+    return np.asarray(values * (np.abs(values) >= float_range(dtype)[0]))
 
 
 def pack_halves(low: Array, high: Array) -> Array:

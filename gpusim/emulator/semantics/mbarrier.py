@@ -34,7 +34,7 @@ def _arrive(w: Warps, target: Target, counts: Array) -> Array:
     found = np.zeros(w.lanes.shape, np.uint64)
     states = []
     for cell, count in zip(
-        target.index[w.lanes].tolist(), spread(counts, w.count)[w.lanes].tolist(), strict=True
+        target.places[w.lanes].tolist(), spread(counts, w.count)[w.lanes].tolist(), strict=True
     ):
         state = int(target.cells[cell])
         states.append(state)

@@ -12,7 +12,7 @@ from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 
 _OWN_BIT: Final = np.uint32(1) << LANE_IDS
-_FIXED: Final = {
+_FIXED: Final[dict[str, Array]] = {
     "LANEID": LANE_IDS,
     "EQMASK": _OWN_BIT,
     "LTMASK": _OWN_BIT - 1,
@@ -82,7 +82,7 @@ def read_special(w: Warps, op: Op) -> None:
     if name in _CLOCKS:
         w.grid.note("The kernel reads a clock, which counts instructions in emulation, not simulated cycles.")
         w.clock[w.rows] += 1
-        value = (w.clock[w.rows] + w.recorder.steps[w.rows].astype(np.uint64))[:, None]
+        value: Array = (w.clock[w.rows] + w.recorder.steps[w.rows].astype(np.uint64))[:, None]
         value = value >> 32 if name.endswith("HI") else value
     else:
         value = _special(w, name) if name else word(0)
@@ -96,7 +96,7 @@ def _special(w: Warps, name: str) -> Array:
     if name in _FIXED:
         return _FIXED[name]
     if family == "TID" and axis:
-        return _coordinate(w.threads[: w.per_block], grid.header.block, axis).take(w.ranks[w.rows], axis=0)
+        return np.asarray(_coordinate(w.threads[: w.per_block], grid.header.block, axis)[w.ranks[w.rows]])
     blocks = w.numbers[w.rows, None]
     if family == "CTAID":
         return _coordinate(blocks, grid.header.grid, axis)

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int64_t s64;
+typedef unsigned long long u64;
+typedef long long s64;
 constexpr int N = 128;
 
 struct Inputs {

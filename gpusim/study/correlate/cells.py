@@ -8,6 +8,7 @@ from pathlib import Path
 from gpusim.errors import InputError
 
 _NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?([eE][-+]?\d{1,2})?")
+_SHORTEST_ROW = 6  # ncu prints sentences, and a table of five columns, between its rows.
 
 
 def read_rows(path: Path, first_cell: str, expected: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -38,7 +39,7 @@ def read_rows(path: Path, first_cell: str, expected: str) -> Iterator[tuple[int,
                     f"{path}:{start + reader.line_num}: has more cells than the header. "
                     "Put quotes around values that contain commas."
                 )
-            if any(cells) and cells != header:
+            if any(cells) and cells != header and len(cells) >= min(len(header), _SHORTEST_ROW):
                 yield start + reader.line_num, dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise InputError(

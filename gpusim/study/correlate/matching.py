@@ -31,13 +31,13 @@ def match_launches(
             for part, shape in launch.shapes.items():
                 if shape != getattr(kernel.header, part):
                     raise InputError(
-                        f"{launch.place}: {name} has the {part} {shape}, but kernel {number} of the workload has "
-                        f"{getattr(kernel.header, part)}. Profile the same launches that were traced."
+                        f"{launch.place}: {name} has the {part} {shape}, but kernel {number} of the "
+                        f"workload has {getattr(kernel.header, part)}. Profile the launches that were traced."
                     )
     if not pairs:
         raise InputError(
-            f"{launches[0].place}: the profile has {_some(list(waiting))}, but the workload has {_some(names)}. "
-            "Profile the same program that was traced."
+            f"{launches[0].place}: the profile has {_some(list(waiting))}, but the workload has "
+            f"{_some(names)}. Profile the same program that was traced."
         )
     if unpaired := [name for number, name in enumerate(names, 1) if number not in pairs]:
         notes.append(f"Left out, as the profile lacks them: {len(unpaired)} launches of {_some(unpaired)}.")

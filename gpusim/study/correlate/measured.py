@@ -64,7 +64,7 @@ class Card:
 def mismatches(card: Card, launches: Sequence[Measured], config: Config) -> list[str]:
     """A sentence for each way in which the config is not the card."""
     found = [
-        f"{card.name} has {style.format(theirs)}, but {config.name} has {style.format(ours)}."
+        f"The config {config.name} has {style.format(ours)}, but {card.name} has {style.format(theirs)}."
         for style, theirs, ours, tolerance in _figures(card.attributes, config)
         if theirs and abs(ours / theirs - 1) > tolerance
     ]

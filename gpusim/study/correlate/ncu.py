@@ -55,11 +55,11 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
     """The card, and the launches in the order in which they ran."""
     launches: dict[int, ProfiledLaunch] = {}
     units: dict[str, str] | None = None
-    name, attributes = "The profiled card", {}
+    name, attributes = "the profiled card", {}
     for line, row in read_rows(path, "ID", "the output of ncu --csv"):
         place = f"{path}:{line}"
         if "Kernel Name" not in row:
-            continue  # The program's own output.
+            raise InputError(f"{place}: has no Kernel Name. Give the details or the raw page of ncu --csv.")
         if not row["ID"] and "Metric Name" not in row:
             units = row
             continue

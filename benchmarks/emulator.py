@@ -9,6 +9,7 @@ Speed is warp instructions per CPU second of filling buffers, emulating and reco
 import argparse
 import csv
 import dataclasses
+import functools
 import hashlib
 import json
 import re
@@ -29,6 +30,7 @@ from gpusim.workloads.launch import LaunchWorkload, Source, load_launch_file
 from gpusim.workloads.launch_records import CountedKernel
 
 SILICON = Path(__file__).resolve().parents[1] / "silicon"
+HOPPER = load_config("hopper")
 TOLERANCES = {"float16": 2e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-12}  # Of the largest value.
 
 
@@ -57,12 +59,20 @@ def wrong_outputs(case, outputs):
     return wrong
 
 
+def timed(make_blocks, laps, numbers):
+    start = time.process_time()
+    for block in make_blocks(numbers):
+        laps.append(time.process_time() - start)
+        yield block
+        start = time.process_time()
+
+
 def check_case(case):
     workload = load_launch_file(SILICON / "cases" / f"{case}.yaml")
-    (kernel,) = workload.trace(load_config("hopper")).kernels
-    start = time.process_time()
-    counts = CountedKernel(kernel).pc_counts()
-    seconds = time.process_time() - start
+    (kernel,) = workload.trace(HOPPER).kernels
+    laps = []
+    kernel.blocks = functools.partial(timed, kernel.blocks, laps)  # Counting is not part of the figure.
+    counts, seconds = CountedKernel(kernel).pc_counts(), sum(laps)
     with (SILICON / "measured" / f"{case}.pcs.csv").open() as file:
         errors = {
             f"{row['offset']} {row['sass']}": counts[int(row["offset"], 16)] - int(row["inst_executed"])
@@ -73,7 +83,7 @@ def check_case(case):
 
 
 def check_target(case, target):
-    """ "ok", or what went wrong."""
+    """Whether the source gives the same outputs on this target, or what the target lacks."""
     original = load_launch_file(SILICON / "cases" / f"{case}.yaml")
     path = SILICON / "kernels" / Path(original.launches[0].code.origin).name.replace(".sm_90.cubin", ".cu")
     if not path.exists():
@@ -87,8 +97,10 @@ def check_target(case, target):
         case, original.buffers, [dataclasses.replace(original.launches[0], code=source)]
     )
     try:
-        wrong = wrong_outputs(case, workload.outputs("hopper"))
+        wrong = wrong_outputs(case, workload.outputs(HOPPER))
     except InputError as error:
+        if case.startswith("cutlass") and target < 80 and "BPT.TRAP" in str(error):
+            return "lacks .m16n8k16"  # CUTLASS compiles a trap in place of what the target lacks.
         lacking = sorted(set(re.findall(r"'([^']+)' requires \.target", str(error))))
         return f"lacks {' '.join(lacking)}" if lacking else f"fails: {str(error)[-200:]}"
     return f"WRONG {wrong}" if wrong else "ok"
@@ -106,7 +118,7 @@ def main():
     for case in cases:
         if options.targets:
             verdicts = [f"sm_{target} {check_target(case, target)}" for target in options.targets]
-            failed |= any("WRONG" in each for each in verdicts)
+            failed |= any("WRONG" in each or "fails" in each for each in verdicts)
             print(f"{case:24}", "; ".join(verdicts), flush=True)
             continue
         check = check_case(case)

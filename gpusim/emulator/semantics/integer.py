@@ -116,7 +116,8 @@ def _split(bits: Array, dtype: type) -> Array:
 
 def _elements(w: Warps, op: Op) -> list[Array]:
     types = {"U32": np.uint32, "S16x2": np.int16, "U16x2": np.uint16, "16x2": np.uint16, "": np.int32}
-    return [_split(w.u32(each), types[op.choice(types)]) for each in op.values[1:]]
+    parts = [(_split(w.raw(each), types[op.choice(types)]), each) for each in op.values[1:]]
+    return [-part if each.negated else ~part if each.inverted else part for part, each in parts]
 
 
 @instruction("VIADD", PACKED)

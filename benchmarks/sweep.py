@@ -23,7 +23,7 @@ def timed_sweep(workload: str, jobs: int, out: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", nargs="?", default="vecadd")
+    parser.add_argument("workload", nargs="?", default="ampere/gemm")
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

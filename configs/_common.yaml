@@ -36,7 +36,7 @@ fetch:
   l1_size: 128KiB           # [Jia]
   l1_latency: 30            # [guess]
   miss_latency: 60          # [H100]
-  cold_latency: 400         # [H100]
+  cold_latency: 470         # [H100]
   prefetch: 8               # [Huerta]
 
 constant:
@@ -49,6 +49,7 @@ mio:
   queue: 8                  # [H100]
   lg_queue: 16              # [guess]
   lsu_slots: 8              # about 30 for the SM [H100]
+  lg_slots: 4               # [guess]
   operand_interval: 2       # [H100]
   read_latency: 8           # [Huerta]
   return_bytes: 64          # [Huerta]
@@ -58,6 +59,7 @@ l1:
   ways: 16                  # [guess] with hashed sets, more ways change little
   replacement: lru          # [guess]
   texture_latency: 80       # [guess]
+  data_queue: 64            # [guess]
   miss_queue: 32            # [guess]
   tags_per_cycle: 4         # [spec] Nsight Compute's description of the tag stage
   outstanding: 1024         # [H100] at least 700
@@ -74,6 +76,7 @@ l2:
   interleave: 512B          # [H100]
   atomic_interval: 1        # [H100]
   atomic_latency: 3         # [H100]
+  coalescing: 1             # [spec] only Hopper has a request coalescer
   partitions: 1
   fabric_latency: 100       # Only used with more than one partition.
   fabric_bytes: 32
@@ -89,7 +92,7 @@ dram:
   activate: 14ns            # [JEDEC]
   precharge: 14ns           # [JEDEC]
   row_cycle: 45ns           # [JEDEC]
-  activate_interval: 3ns    # [JEDEC]
+  activate_interval: 4ns    # [JEDEC]; with it, random reads get two thirds of the peak, as on an [H100]
   turnaround: 10ns          # [JEDEC]
   refresh_interval: 3900ns  # [JEDEC]
   refresh_time: 210ns       # [H100] the tail of its latency, and 94% of its peak bandwidth

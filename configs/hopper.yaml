@@ -65,7 +65,7 @@ l1:
 crossbar:
   latency: 72               # [H100]
   gpc_request_bytes: 310    # [H100]
-  gpc_reply_bytes: 512      # [H100]
+  gpc_reply_bytes: 640      # [H100]
 
 l2:
   size: 50MiB               # [spec]
@@ -74,6 +74,7 @@ l2:
   clock: 1700MHz            # [H100]
   latency: 64               # [H100]
   bytes_per_clock: 64       # [spec]
+  coalescing: 4             # [H100] where all SMs read the same lines, the L2 counts about a quarter
   fill_size: 64B            # [H100]
   fabric_latency: 48        # [H100]
 

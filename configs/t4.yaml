@@ -24,4 +24,5 @@ dram:
   channels: 16              # [spec] 256 bits of GDDR6, 320 GB/s
   clock: 5000MHz
   latency: 40ns             # A 296-cycle miss [Jia]
-  refresh_time: 750ns       # Stands in for in-band ECC: clpeak reads 253 GB/s.
+  refresh_interval: 240ns
+  refresh_time: 45ns        # Stands in for in-band ECC: clpeak reads 253 GB/s.

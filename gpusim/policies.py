@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from gpusim.config.schema import Architecture
 from gpusim.errors import InputError
 from gpusim.hardware.cache import Fifo, Lru, Random, Replacement
-from gpusim.hardware.chip import Policies
 from gpusim.hardware.dram_model import DramModel, FrFcfs
 from gpusim.hardware.hashing import AddressHash, Mix, Modulo
+from gpusim.hardware.policies import Policies
 from gpusim.hardware.scheduler import (
     GreedyThenOldest,
     GreedyThenYoungest,

@@ -30,6 +30,7 @@ ROUND = {
     "mio.queue": 8,
     "mio.lg_queue": 16,
     "mio.lsu_slots": 8,
+    "mio.lg_slots": 8,
     "shared.latency": 20,
     "l1.latency": 30,
     "crossbar.latency": 60,

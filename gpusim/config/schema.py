@@ -113,7 +113,8 @@ class Constant(Section, frozen=True):
 class Mio(Section, frozen=True):
     queue: Count = Field(description="Shared-memory and other MIO instructions that a sub-core can hold.")
     lg_queue: Count = Field(description="Global and local instructions that a sub-core can hold.")
-    lsu_slots: Count = Field(description="Each sub-core's share of the queue in front of the LSU.")
+    lsu_slots: Count = Field(description="Instructions from a sub-core's MIO queue that can wait at the LSU.")
+    lg_slots: Count = Field(description="The same for its LG queue.")
     operand_interval: Cycles = Field(description="Cycles to send one register operand to the LSU.")
     read_latency: Cycles = Field(description="Cycles from sending operands to freeing their registers.")
     interval: Cycles = Field(description="Cycles between instructions in the SM's LSU.")
@@ -138,6 +139,7 @@ class L1(Section, frozen=True):
     texture_latency: Cycles = Field(ge=8, description="Cycles from a texture fetch to its use.")
     tags_per_cycle: Count = Field(description="Lines looked up in a cycle.")
     bytes_per_cycle: Rate = Field(description="Bandwidth of the data array, for shared memory too.")
+    data_queue: CountOrNone = Field(description="Cycles by which the tag stage can lead the data array.")
     miss_queue: Count = Field(description="32-byte pieces that can wait to enter the crossbar.")
     outstanding: LargeCount = Field(description="Requests that an SM can have on their way to and from L2.")
 
@@ -164,6 +166,7 @@ class L2(Section, frozen=True):
     bytes_per_clock: Rate = Field(description="Bandwidth of one slice.")
     atomic_interval: Rate = Field(description="Clocks that a slice takes for one atomic on one sector.")
     atomic_latency: Rate = Field(description="Clocks between atomics of one warp on the same address.")
+    coalescing: Count = Field(description="Waiting reads of one line, from one GPC, that share a reply.")
     fill_size: SectorGroup = Field(description="The aligned piece that a miss fetches.")
     fabric_latency: Cycles = Field(description="Clocks from one partition to another, and again back.")
     fabric_bytes: Rate = Field(description="Bytes a clock that a slice can send to another partition.")

@@ -103,6 +103,9 @@ class BlockTable:
 
     def exit(self, warp: Warp, cycle: i64) -> None:
         """The warp's stores have left the LSU, and its loads are back."""
+        warp.exits -= 1
+        if warp.exits:
+            return
         warp.charge(stalls.DRAIN, cycle + self.transit)
         warp.launch.sm.warp_cycles.value += warp.since - warp.started
         block = warp.block

@@ -96,7 +96,11 @@ class Cache:
         self.lines: dict[int, Line] = {}
         self.sets: list[list[Line] | None] = [None] * sets
         self.stamp: i64 = 0
+        self.preloaded: i64 = 0  # Of 1024 lines, those that fast mode finds fetched by other SMs.
         self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
+
+    def preload(self, share: float) -> None:
+        self.preloaded = round(share * 1024)
 
     def touch(self, number: i64) -> Line:
         """Find the line, or allocate it with no valid sector."""
@@ -107,6 +111,8 @@ class Cache:
             return line
         line = self.lines[number] = Line(number, self.stamp)
         index = self.hash.index(closed_up(number, self.run, self.caches), self.set_count)
+        if self.preloaded and scramble(number >> 2) & 1023 < self.preloaded:
+            line.valid = 15
         ways = self.sets[index]
         if ways is None:
             self.sets[index] = [line]

@@ -1,67 +1,27 @@
 """Builds the chip: creates every component and its store, and wires them together."""
 
-from typing import NamedTuple, final
+from typing import final
 
 import simpy
 
-from gpusim.config.derived import l2_sets
 from gpusim.config.schema import Architecture
-from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.blocks import BlockTable
-from gpusim.hardware.cache import Cache, Replacement
 from gpusim.hardware.component import Component
 from gpusim.hardware.crossbar import ReplyCrossbar, RequestCrossbar
 from gpusim.hardware.dispatcher import Dispatcher
 from gpusim.hardware.dram import DramChannel
-from gpusim.hardware.dram_model import DramModel
 from gpusim.hardware.fetch import FetchCache
-from gpusim.hardware.hashing import AddressHash
 from gpusim.hardware.hops import Hops
 from gpusim.hardware.l1 import L1
 from gpusim.hardware.l2 import L2Slice, L2Wiring
+from gpusim.hardware.l2_contents import L2Contents
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.lsu import Client, Lsu
+from gpusim.hardware.policies import Policies
 from gpusim.hardware.queue import NEVER, Agenda, Credits, Queue
-from gpusim.hardware.scheduler import Scheduler
 from gpusim.hardware.sm import Sm
 from gpusim.hardware.subcore import SubCore
 from gpusim.hardware.tensor_core import TensorCore
-
-
-class Policies(NamedTuple):
-    scheduler: type[Scheduler]
-    l1_replacement: type[Replacement]
-    l2_replacement: type[Replacement]
-    hash: type[AddressHash]
-    dram: type[DramModel]
-
-
-@final
-class L2Contents:
-    """The one thing that outlives a chip: every launch, or group that overlaps, gets a fresh one."""
-
-    def __init__(self, config: Architecture, policies: Policies) -> None:
-        hash = policies.hash()
-        l2 = config.l2
-        sets = l2_sets(config)
-        self.lines: int = sets * l2.ways * l2.slices
-        self.addresses = AddressMap(config, hash)
-        self.caches = [
-            Cache(sets, l2.ways, l2.interleave // 128, l2.slices, hash, policies.l2_replacement())
-            for _ in range(l2.slices)
-        ]
-
-    def fill(self, address: int, size: int) -> None:
-        """A copy from the host leaves its sectors in their home slices, clean."""
-        first, last = address >> 5, (address + size - 1) >> 5
-        if size <= 0:
-            return
-        for number in range(max(first >> 2, (last >> 2) - self.lines + 1), (last >> 2) + 1):
-            cache = self.caches[self.addresses.home(number)]
-            line = cache.touch(number)
-            cache.evicted = None
-            for sector in range(max(first, number << 2), min(last, number << 2 | 3) + 1):
-                line.valid |= 1 << (sector & 3)
 
 
 @final
@@ -97,7 +57,7 @@ class Chip:
             self._build_sm(index, carveout, requests, retired, index in logged_sms)
             for index in range(min(blocks, config.sm.count))
         ]
-        self.dispatcher = Dispatcher(retired, config.sm.subcores + 1, config, sms, carveout, hops.launch)
+        self.dispatcher = Dispatcher(retired, 3 * config.sm.subcores + 1, config, sms, carveout, hops.launch)
         for launch in launches:
             self.dispatcher.submit(launch)
         self._add(self.dispatcher)
@@ -111,7 +71,7 @@ class Chip:
         self._add(
             RequestCrossbar(requests, config, l2.addresses, slices, self.request_slots, hops.out_of_crossbar)
         )
-        self._add(ReplyCrossbar(replies, config.sm.subcores, config, hops.out_of_crossbar))
+        self._add(ReplyCrossbar(replies, 3 * config.sm.subcores, config, hops.out_of_crossbar))
         for index, inbox in enumerate(slices):
             self.slices.append(L2Slice(inbox, index, config, l2.caches[index], wiring))
             self._add(self.slices[index])
@@ -129,12 +89,11 @@ class Chip:
         for number in range(config.sm.subcores):
             results = Queue(self.agenda, hops.into_subcore)
             mmas = Queue(self.agenda, 1)
-            credits = Credits(config.mio.lsu_slots, results)
-            subcore = SubCore(results, number, config, self.policies.scheduler(), inbox, credits, mmas)
+            subcore = SubCore(results, number, config, self.policies.scheduler(), inbox, mmas)
             self.subcores.append(subcore)
             self._add(subcore)
             self._add(TensorCore(mmas, 1, results))
-            clients.append(Client(results, credits, config.mio.return_bytes))
+            clients.append(Client(results, config.mio.return_bytes))
         blocks = BlockTable(
             config, hops.into_sm, index, [client.inbox for client in clients], dispatcher, logs
         )

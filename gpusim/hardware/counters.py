@@ -97,6 +97,7 @@ class L2Counters(Counters):
         self.read_hits = add("read_hits", "sectors", "Found in the SM's own partition.")
         self.read_merged = add("read_merged", "sectors", "Already on their way there.")
         self.read_misses = add("read_misses", "sectors", "Asked of DRAM or of the other partition.")
+        self.coalesced_sectors = add("coalesced_sectors", "sectors", "Reads that shared another's reply.")
         self.write_sectors = add("write_sectors", "sectors", "Written by the SMs: hits + misses.")
         self.write_hits = add("write_hits", "sectors", "Were in the SM's own partition already.")
         self.write_misses = add("write_misses", "sectors", "Were not. They are allocated without a fetch.")

@@ -62,6 +62,7 @@ class ReplyCrossbar(Component):
         counters = message.launch.crossbar
         counters.replies.value += 1
         counters.reply_bytes.value += 32 * message.flits
-        cycle = self.gpc_ports[message.sm % len(self.gpc_ports)].book(message.due, message.flits)
+        gpc_flits = 0 if message.coalesced else message.flits
+        cycle = self.gpc_ports[message.sm % len(self.gpc_ports)].book(message.due, gpc_flits)
         cycle = self.sm_ports[message.sm].book(cycle, message.flits)
         message.source.put(message, cycle, self.delay, self.number)

@@ -14,7 +14,8 @@ def scramble(number: i64) -> i64:
 
 
 def _rotated(number: i64, count: i64) -> i64:
-    return (number + scramble(number // count)) % count
+    run = number // count
+    return (number + run + scramble(run // count)) % count
 
 
 def closed_up(line: i64, run: i64, takers: i64) -> i64:
@@ -33,9 +34,9 @@ class AddressHash:
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Mix(AddressHash):
-    """Rotates each run of `count` numbers by a pseudo-random amount.
+    """Rotates each run of `count` numbers by one more than the last, and at random every `count` runs.
 
-    A contiguous range is spread exactly evenly, for any count, and a strided one is spread at random.
+    A contiguous range is spread evenly, for any count, and so is a range with a power-of-two stride.
     """
 
     def index(self, number: int, count: int) -> int:

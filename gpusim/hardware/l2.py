@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
 from gpusim.hardware.cache import Cache, Line
+from gpusim.hardware.coalescer import Coalescer
 from gpusim.hardware.component import Component
 from gpusim.hardware.flags import Flags
 from gpusim.hardware.queue import Link, Message, Queue, ticks
@@ -65,6 +66,7 @@ class L2Slice(Component):
         self.fill_masks = _FILL_MASKS[l2.fill_size]
         self.dram_credits: i64 = config.dram.requests_per_slice
         self.stalled: list[Packet] = []  # Requests behind a miss that has no credit.
+        self.coalescer = Coalescer(l2.coalescing, config.sm.gpcs)
         self.flags = Flags()
 
     def receive(self, message: Message) -> None:
@@ -121,7 +123,8 @@ class L2Slice(Component):
             counters.read_merged.value += count_sectors(absent & line.pending)
             counters.read_misses.value += count_sectors(absent & ~line.pending)
         if absent:
-            self._has_or_fetches(line, packet, self.array.book(cycle, 1))
+            joins = self.coalescer.most_readers > 1 and not absent & ~line.pending
+            self._has_or_fetches(line, packet, cycle if joins else self.array.book(cycle, 1))
         else:
             self._serve(packet, cycle)
 
@@ -184,12 +187,24 @@ class L2Slice(Component):
         """The data is here: read it out, or perform the atomic on it."""
         sectors = count_sectors(packet.sectors)
         if packet.kind == READ:
-            self._reply(packet, sectors, self._move(sectors, cycle))
+            self._reply(packet, sectors, self._read_out(packet, sectors, cycle))
         else:
             duration = sectors * self.atomic_interval + (packet.repeats - 1) * self.atomic_latency
             cycle = self.array.occupy(cycle, duration)
             packet.launch.finish_one(cycle)
             self._reply(packet, sectors if packet.kind == ATOMIC else 0, cycle)
+
+    def _read_out(self, packet: Packet, sectors: i64, cycle: i64) -> i64:
+        if self.coalescer.most_readers == 1 or packet.sm == _FROM_SLICE:
+            return self._move(sectors, cycle)
+        start = self.coalescer.join(packet, cycle)
+        if start >= 0:
+            packet.coalesced = True
+            packet.launch.l2.coalesced_sectors.value += sectors
+        else:
+            start = self._move(sectors, cycle)
+            self.coalescer.offer(packet, start)
+        return start
 
     def _move(self, sectors: i64, cycle: i64) -> i64:
         """Take the data array. Even a small request takes a clock for its tag."""

@@ -1,4 +1,4 @@
-"""The SM's load-store unit: one in-order pipe in front of shared memory and the L1."""
+"""The SM's load-store unit: two in-order queues in front of shared memory and the L1."""
 
 from typing import Final, final
 
@@ -8,7 +8,7 @@ from gpusim.config.schema import Architecture
 from gpusim.hardware import op as ops
 from gpusim.hardware.blocks import BlockTable
 from gpusim.hardware.l1 import L1
-from gpusim.hardware.queue import NEVER, Credits, Link, Queue
+from gpusim.hardware.queue import NEVER, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, Access, Packet
 from gpusim.hardware.warp import Warp
 from gpusim.isa.opcode import Action, Space
@@ -22,9 +22,8 @@ _WAVEFRONT_LATENCY: Final = 2  # What each wavefront after the first adds to a l
 class Client:
     """The LSU's connection to one sub-core."""
 
-    def __init__(self, inbox: Queue, credits: Credits, return_bytes: float) -> None:
+    def __init__(self, inbox: Queue, return_bytes: float) -> None:
         self.inbox = inbox
-        self.credits = credits
         self.return_bus = Link(_WAVEFRONT_BYTES / return_bytes)
 
 
@@ -49,26 +48,34 @@ class Lsu:
         self.l1_delay: i64 = config.l1.latency - transit
         self.texture_delay: i64 = config.l1.texture_latency - transit
         self.tags_per_cycle: i64 = config.l1.tags_per_cycle
+        self.data_queue: i64 = config.l1.data_queue
         self.data = Link(_WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
-        self.waiting: list[Access] = []
+        self.mio: list[Access] = []
+        self.lg: list[Access] = []
+        self.lg_is_next = False
         self.free_at: i64 = 0
+        self.tags_free_at: i64 = 0
+        self.banks_free_at: i64 = 0  # When the last shared-memory access is through the data array.
 
     def next_start(self, cycle: i64) -> i64:
-        """When the instruction at the head of the queue can start. NEVER until a credit returns."""
-        if not self.waiting:
-            return NEVER
-        start = max(max(cycle, self.free_at), self.data.free_at)
-        lanes = self.waiting[0].lanes
-        if lanes is None or lanes.space is Space.SHARED:
-            return start
-        if self.l1.credits <= 0 or self.l1.waiting:
-            return NEVER
-        return max(start, self.l1.accepts_at)
+        """When the next instruction can start, and from which queue. NEVER until a message changes that."""
+        cycle = max(cycle, self.free_at)
+        mio_start = max(cycle, self.banks_free_at) if self.mio else NEVER
+        self.lg_is_next = False
+        if not self.lg:
+            return mio_start
+        start = max(cycle, self.tags_free_at)
+        if self.lg[0].lanes is not None:
+            if self.l1.credits <= 0 or self.l1.waiting:
+                return mio_start
+            start = max(start, max(self.l1.accepts_at, self.data.free_at - self.data_queue))
+        self.lg_is_next = start < mio_start or (start == mio_start and self.lg[0].order < self.mio[0].order)
+        return min(start, mio_start)
 
     def start(self, cycle: i64) -> None:
-        access = self.waiting.pop(0)
-        client = self._client(access.warp)
-        client.credits.give_back(cycle + self.transit)
+        access = (self.lg if self.lg_is_next else self.mio).pop(0)
+        assert access.credits is not None
+        access.credits.give_back(cycle + self.transit)
         lanes = access.lanes
         if access.kind == ops.EXIT:
             self.blocks.exit(access.warp, cycle)
@@ -88,12 +95,16 @@ class Lsu:
         counters.wavefronts.value += wavefronts
         least = (len(lanes.offsets) * lanes.width + _WAVEFRONT_BYTES - 1) // _WAVEFRONT_BYTES
         counters.bank_conflicts.value += max(0, wavefronts - least)
-        self._use_data_array(access, wavefronts, cycle)
-        self._return(access, wavefronts, cycle, self.shared_delay)
+        self._use_banks(access, wavefronts, cycle, self.shared_delay)
+
+    def _use_banks(self, access: Access, wavefronts: i64, cycle: i64, delay: i64) -> None:
+        start = self._use_data_array(access, wavefronts, cycle)
+        self.banks_free_at = self.data.free_at
+        self._return(access, wavefronts, start, delay)
 
     def _global(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         lines = len(lanes.lines(access.base))
-        self.free_at = max(self.free_at, cycle + (lines + self.tags_per_cycle - 1) // self.tags_per_cycle)
+        self.tags_free_at = cycle + (lines + self.tags_per_cycle - 1) // self.tags_per_cycle
         action = access.op.action
         # A frame's words are interleaved, so each of its lines takes one pass.
         local = lanes.space is Space.LOCAL
@@ -120,11 +131,10 @@ class Lsu:
         if kind == ops.BARRIER or kind == ops.ARRIVE:
             self.blocks.arrive(access, cycle)
         elif kind == ops.SHUFFLE:
-            self._use_data_array(access, 1, cycle)
-            self._return(access, 1, cycle, self.shared_delay)
+            self._use_banks(access, 1, cycle, self.shared_delay)
         elif kind == ops.TEXTURE:  # Traces hold no texture addresses, so every fetch hits.
-            self._use_data_array(access, access.op.result_words, cycle)
-            self._return(access, access.op.result_words, cycle, self.texture_delay)
+            self._use_banks(access, access.op.result_words, cycle, self.texture_delay)
+            self.tags_free_at = self.banks_free_at
         elif kind == ops.COMMIT:
             warp.copies.append(access)
             self._retire_copies(warp, cycle)

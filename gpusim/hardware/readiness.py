@@ -46,12 +46,13 @@ def settle(warp: Warp, predicate_latency: i64) -> bool:
             return False
         if hazard.ready_at > latest:
             latest = hazard.ready_at
-    if op.watch != NONE:
-        hazard = hazards[op.watch]
-        if hazard.pending > op.allowed:
+    if warp.depbar is not None:
+        hazard = hazards[warp.depbar.watch]
+        if hazard.pending > warp.depbar.allowed:
             warp.state = hazard.raised_for
             return False
         warp.wait_for(hazard.producer, hazard.ready_at)
+        warp.depbar = None
     if op.guard != NONE:
         hazard = hazards[op.guard]
         if hazard.pending:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.op import Op
-from gpusim.hardware.queue import Message, Queue
+from gpusim.hardware.queue import Credits, Message, Queue
 from gpusim.trace.block import Step, Sync
 from gpusim.trace.lanes import Lanes
 
@@ -41,6 +41,8 @@ class Access(Message):
         self.base: i64 = 0
         self.lanes: Lanes | None = None
         self.sync: Sync | None = None
+        self.credits: Credits | None = None  # Those of the queue that it left through.
+        self.is_lg = False
         self.answered = False  # Whether the sub-core expects it back.
         self.remaining: i64 = 0  # Lines that have not arrived yet.
         self.wavefronts: i64 = 0
@@ -63,6 +65,7 @@ class Packet(Message):
         self.flits: i64 = 0  # The 32-byte pieces that it takes on a link, in its present direction.
         self.home: i64 = 0  # The slice that owns the line.
         self.forwarded = False  # Whether it has crossed to the home's partition.
+        self.coalesced = False  # Whether its data crosses to the GPC in another reply.
         self.repeats: i64 = 1  # The most lanes of an atomic that share one address.
         self.entry: Line | None = None  # The sender's cache line that the reply fills.
         self.access: Access | None = None

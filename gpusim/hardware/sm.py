@@ -30,7 +30,7 @@ class Sm(Component):
     def receive(self, message: Message) -> None:
         self.cycle = cycle = message.due
         if isinstance(message, Access):
-            self.lsu.waiting.append(message)
+            (self.lsu.lg if message.is_lg else self.lsu.mio).append(message)
         elif isinstance(message, Packet):
             self.lsu.reply(message)
         elif isinstance(message, Fill):

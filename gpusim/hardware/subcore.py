@@ -31,7 +31,6 @@ class SubCore(Component):
         config: Architecture,
         scheduler: Scheduler,
         sm: Queue,
-        credits: Credits,
         tensor_core: Queue,
     ) -> None:
         super().__init__(inbox, number)
@@ -39,12 +38,17 @@ class SubCore(Component):
         self.tensor_core = tensor_core
         self.ports = build_ports(config)
         self.registers = RegisterFile(config.sm.register_banks)
+        mio = config.mio
         self.mio = MioQueue(
-            config.mio, self.ports[ops.MIO_PORT], self.ports[ops.LG_PORT], credits, sm, number
+            mio, mio.queue, self.ports[ops.MIO_PORT], Credits(mio.lsu_slots, inbox), sm, 2 * number
         )
-        self.l0 = SmallCache(config.fetch.l0_size // 128, inbox, sm, number)
-        self.immediate_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
-        self.indexed_constants = SmallCache(config.constant.size // 64, inbox, sm, number)
+        self.lg = MioQueue(
+            mio, mio.lg_queue, self.ports[ops.LG_PORT], Credits(mio.lg_slots, inbox), sm, 2 * number + 1
+        )
+        fetcher: i64 = 2 * config.sm.subcores + number
+        self.l0 = SmallCache(config.fetch.l0_size // 128, inbox, sm, fetcher)
+        self.immediate_constants = SmallCache(config.constant.size // 64, inbox, sm, fetcher)
+        self.indexed_constants = SmallCache(config.constant.size // 64, inbox, sm, fetcher)
         self.prefetch: i64 = config.fetch.prefetch
         self.jump_latency: i64 = config.sm.jump_latency
         self.predicate_latency: i64 = config.sm.predicate_latency
@@ -54,7 +58,8 @@ class SubCore(Component):
         self.dispatch_free_at: i64 = 0
 
     def work(self) -> None:
-        if self.mio.waiting and self.mio.send_waiting():
+        sent = len(self.mio.waiting) > 0 and self.mio.send_waiting()
+        if (len(self.lg.waiting) > 0 and self.lg.send_waiting()) or sent:
             for warp in self.warps:
                 self._unpark(warp)
                 if warp.has_work():
@@ -126,6 +131,8 @@ class SubCore(Component):
 
         if op.kind == ops.FIXED:
             self._compute(warp, op, cycle)
+            if op.watch != NONE:
+                warp.depbar = op
         else:
             self._hand_over(warp, op, cycle)
 
@@ -143,7 +150,7 @@ class SubCore(Component):
             warp.charge(stalls.NO_INSTRUCTION, cycle + self.jump_latency)
         warp.charge(stalls.WAIT, cycle + op.stall)
         if op.reconverges and mask:
-            warp.charge(stalls.BRANCH_RESOLVING, cycle + self.jump_latency)
+            warp.charge(stalls.BRANCH_RESOLVING, warp.since + self.jump_latency)
         self._resolve(warp)
 
     def _charge_contention(self, warp: Warp, cycle: i64) -> None:
@@ -212,7 +219,10 @@ class SubCore(Component):
             for hazard in op.holds:
                 warp.hazards[hazard].clear_at(cycle + self.mio.read_latency, op)
             self.tensor_core.put(access, cycle, 0, self.number)
+        elif op.port == ops.LG_PORT:
+            self.lg.push(access)
         else:
+            warp.wrote_shared = warp.wrote_shared or not access.answered
             self.mio.push(access)
 
     def _load_constant(self, access: Access, cycle: i64) -> None:
@@ -265,8 +275,17 @@ class SubCore(Component):
         warp.state = stalls.DRAIN
         warp.blocked = warp.in_flight > 0 or is_held(warp)
         if not warp.blocked:
-            self.warps.remove(warp)
-            self.mio.push(Access(warp, warp.op, warp.step, ops.EXIT, max(warp.last_issue, warp.completed_at)))
+            self._exit(warp)
+
+    def _exit(self, warp: Warp) -> None:
+        """The warp is gone once the LSU has taken its last instruction from each queue."""
+        self.warps.remove(warp)
+        cycle = max(warp.last_issue, warp.completed_at)
+        warp.exits = 2 if warp.wrote_shared else 1
+        self.lg.push(Access(warp, warp.op, warp.step, ops.EXIT, cycle))
+        if warp.wrote_shared:
+            warp.wrote_shared = False
+            self.mio.push(Access(warp, warp.op, warp.step, ops.EXIT, cycle))
 
     def _retry(self, warp: Warp) -> None:
         if warp.blocked:

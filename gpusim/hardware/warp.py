@@ -62,6 +62,7 @@ class Warp(Message):
         self.read_at: i64 = 0  # When the last of those that have been sent frees its registers.
         self.gate = Hazard()  # A barrier, fence or sleep, which holds the whole warp.
         self.gated = False
+        self.depbar: Op | None = None  # One that has issued, and holds the instruction after it.
         self.fill: Fill | None = None  # The instruction or constant line that it waits for.
         self.has_constant = False
         self.line: i64 = NONE
@@ -70,6 +71,8 @@ class Warp(Message):
         self.state: i64 = stalls.NO_INSTRUCTION  # What it was last seen to wait for.
         self.in_flight: i64 = 0  # Instructions whose completion the sub-core still expects.
         self.completed_at: i64 = 0
+        self.wrote_shared = False
+        self.exits: i64 = 0  # The queues that its exit has still to come through.
         self.started: i64 = 0
 
         self.access: i64 = 0
@@ -113,6 +116,7 @@ class Warp(Message):
         self.op = self.ops[self.step.index]
         self.port = self.op.port
         self.line = NONE
+        self.depbar = None
 
     def has_work(self) -> bool:
         return self.position < len(self.steps)

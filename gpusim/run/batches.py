@@ -3,10 +3,11 @@
 from collections.abc import Generator, Sequence
 
 from gpusim.config import Config
-from gpusim.hardware.chip import L2Contents
+from gpusim.hardware.l2_contents import L2Contents
 from gpusim.policies import check_policies, custom_policies, register
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, run_detailed
+from gpusim.run.fast.estimate import Estimator
 from gpusim.run.plan import Batch
 from gpusim.run.progress import Progress
 
@@ -15,13 +16,17 @@ Runs = Generator[list[KernelRecord], None, None]
 
 def run_in_order(batches: Sequence[Batch], config: Config, options: Options, progress: Progress) -> Runs:
     policies = check_policies(config)
+    estimator = Estimator(config, policies, options, progress.running)
     l2 = None
     for batch in batches:
         if l2 is None or config.l2.between_kernels == "cold":
             l2 = L2Contents(config, policies)
         for copy in batch.copies:
             l2.fill(copy.address, copy.size)
-        yield run_detailed(batch.kernels, config, policies, l2, options, progress.running)
+        if options.fast_budget and len(batch.kernels) == 1:
+            yield [estimator.estimate(*batch.kernels[0], l2)]
+        else:
+            yield run_detailed(batch.kernels, config, policies, l2, options, progress.running)
 
 
 def run_in_parallel(batches: Sequence[Batch], config: Config, options: Options, jobs: int) -> Runs:

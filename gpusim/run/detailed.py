@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gpusim.config import Config
-from gpusim.hardware.chip import Chip, L2Contents, Policies
+from gpusim.hardware.chip import Chip
 from gpusim.hardware.deadlock import deadlock_error
+from gpusim.hardware.l2_contents import L2Contents
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.occupancy import occupancy
+from gpusim.hardware.policies import Policies
 from gpusim.hardware.program import Program
 from gpusim.hardware.queue import NEVER
 from gpusim.hardware.sampler import Sampler
@@ -31,7 +33,7 @@ class Options:
         None  # The SMs whose warps are recorded. None records no blocks either.
     )
     run_unknown: bool = False
-    fast: bool = False
+    fast_budget: int = 0  # Warp instructions that fast mode aims to simulate of a kernel, or 0.
     look_ahead: int = NEVER
 
 

@@ -35,13 +35,13 @@ def kernel_record(
     number: int, launch: Launch, config: Config, overhead: int, samples: list[Sample]
 ) -> KernelRecord:
     kernel = launch.program.kernel
-    header, occupancy, start = kernel.header, launch.occupancy, launch.start
+    header, occupancy, start = kernel.header, launch.occupancy, int(launch.start)
     summed = Totals(launch)
-    counters = {name: tally.value for group in launch.counters() for name, _, _, tally in group.declared}
+    counters = {name: int(tally.value) for group in launch.counters() for name, _, _, tally in group.declared}
     # SMs with no active cycles have no occupancy, as in Nsight Compute.
     warp_slot_cycles = counters["sm.active_cycles"] * config.sm.max_warps
     warp_cycles = counters["sm.warp_cycles"]
-    cycles = overhead + launch.end - start
+    cycles = overhead + int(launch.end) - start
     return KernelRecord(
         number=number,
         name=header.name,
@@ -94,6 +94,7 @@ def _utilisation(
     requests = min(sm_cycles * crossbar.sm_request_bytes, gpc_clocks * crossbar.gpc_request_bytes)
     replies = min(sm_cycles * crossbar.sm_reply_bytes, gpc_clocks * crossbar.gpc_reply_bytes)
     l2_sectors = sum(counters[f"l2.{each}_sectors"] for each in ("read", "write", "atomic", "fabric"))
+    l2_sectors -= counters["l2.coalesced_sectors"]
     shares = {
         "issue": counters["sm.warp_instructions"] / subcore_cycles,
         **{name: port_cycles[port] / subcore_cycles for port, name in enumerate(PIPES)},

@@ -21,6 +21,8 @@ from gpusim.run.unknown import UnknownOpcodeError, list_unknown
 from gpusim.trace.kernel import Kernel, Trace
 from gpusim.workloads.resolve import WorkloadSource, load_workload
 
+FAST_BUDGET = 1_000_000
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run. `result` holds the kernels that had finished."""
@@ -61,7 +63,9 @@ def simulate(
     gpu = nearest_preset(source.binary_version) if config is None else load_config(config)
     check_policies(gpu)
     _check_jobs(jobs, gpu)
-    options = Options(_logged_sms(timeline, gpu, mode), unknown_opcodes == "run", fast=mode == "fast")
+    options = Options(
+        _logged_sms(timeline, gpu, mode), unknown_opcodes == "run", FAST_BUDGET if mode == "fast" else 0
+    )
 
     trace = source.trace(gpu)
     chosen = select_kernels(trace.kernels, kernels)

@@ -34,7 +34,7 @@ def test_a_full_mio_queue_throttles_the_warp():
 
 
 def test_a_full_lg_queue_has_a_state_of_its_own():
-    record = run([Line("STG.E [R2], R0", at=HEAP)] * 3, changes={"mio.lg_queue": 1, "mio.lsu_slots": 1})
+    record = run([Line("STG.E [R2], R0", at=HEAP)] * 3, changes={"mio.lg_queue": 1, "mio.lg_slots": 1})
     assert stalls_at(record, 2) == {"lg_throttle": 19}
 
 
@@ -89,8 +89,8 @@ def test_the_tag_stage_takes_four_lines_a_cycle():
 def test_an_sm_out_of_credits_waits_for_a_reply():
     loads = [Line(f"LDG.E R{8 + i}, [R2]", at=HEAP + 32 * i, mask=1) for i in range(2)]
     record = run([*loads, "MOV R0, R9"], changes={"l1.outstanding": 1})
-    # The second starts when the first's data has been read out of the L1, 20 cycles before it is usable.
-    assert issues(record)[2] == (DRAM + 4 - 20 + 1) + (L2_HIT - 10)
+    # The second starts when the first's reply reaches the L1, 20 cycles before it is usable.
+    assert issues(record)[2] == (DRAM + 4 - 20) + (L2_HIT - 10)
 
 
 def test_local_memory_interleaves_the_threads_of_a_warp():

@@ -6,7 +6,7 @@ from bench import HEAP, Handmade, Line, bits, gpu
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpusim.hardware.chip import L2Contents
+from gpusim.hardware.l2_contents import L2Contents
 from gpusim.hardware.queue import NEVER
 from gpusim.policies import check_policies
 from gpusim.run.detailed import Options, run_detailed
@@ -88,6 +88,8 @@ CONFIGS = st.fixed_dictionaries(
         "mio.queue": SMALL,
         "mio.lg_queue": SMALL,
         "mio.lsu_slots": SMALL,
+        "mio.lg_slots": SMALL,
+        "l2.coalescing": SMALL,
         "l1.size": st.sampled_from([8192 + 128, 32768]),
         "shared.carveouts": st.just([8192]),
         "l1.outstanding": st.sampled_from([1, 7, 500]),

@@ -1,0 +1,204 @@
+"""Decides how much of each kernel to simulate, and puts the estimate together."""
+
+import math
+import statistics
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from gpusim.config import Config
+from gpusim.errors import SimulationError
+from gpusim.hardware.l2_contents import L2Contents
+from gpusim.hardware.occupancy import occupancy
+from gpusim.hardware.policies import Policies
+from gpusim.results.records import KernelRecord
+from gpusim.run.detailed import Options, Report, run_detailed
+from gpusim.run.fast import loops
+from gpusim.run.fast.reuse import Footprint, estimate_reuse, footprint_of, leave_in_l2, resident_share
+from gpusim.run.fast.sample import Sampled, choose_blocks, instruction_count, slice_of
+from gpusim.run.fast.scaling import extrapolated, widened
+from gpusim.trace.block import Block
+from gpusim.trace.kernel import Kernel
+
+_PILOT_BLOCKS = 8
+_LEAST_SMS = 4
+_SAMPLING_ERROR = 0.015  # Above this, more blocks are taken.
+_SLICE_ERROR = 0.03  # What a slice costs even when all blocks are alike; see docs/performance.md.
+_REPEAT_ERROR = 0.01
+
+
+class _NeedsDetailError(Exception):
+    """No slice can stand for this kernel. The message says why."""
+
+
+@dataclass(frozen=True)
+class _Sample:
+    sms: int
+    count: int  # The blocks that the slice stands for, of which `blocks` were read.
+    blocks: list[Block]
+    error: float
+
+
+class Estimator:
+    """Estimates one kernel after another, and remembers them so that a repeated launch runs once."""
+
+    def __init__(self, config: Config, policies: Policies, options: Options, report: Report) -> None:
+        self.config = config
+        self.policies = policies
+        self.options = options
+        self.budget = options.fast_budget
+        self.report = report
+        self.known: dict[Hashable, KernelRecord] = {}
+        self.simulated = 0  # Warp instructions, for the kernel at hand.
+
+    def estimate(self, number: int, kernel: Kernel, l2: L2Contents) -> KernelRecord:
+        try:
+            return self._estimate(number, kernel, l2)
+        except _NeedsDetailError as reason:
+            record = run_detailed(
+                [(number, kernel)], self.config, self.policies, l2, self.options, self.report
+            )[0]
+            return replace(record, notes=[*record.notes, f"Simulated in full, because {reason}."])
+
+    def _estimate(self, number: int, kernel: Kernel, l2: L2Contents) -> KernelRecord:
+        header = kernel.header
+        per_sm = occupancy(kernel, self.config).blocks
+        sample = self._sample(kernel, per_sm)
+        whole = sample.count == header.block_count
+        footprint = footprint_of(kernel, sample.blocks)
+        resident = resident_share(footprint, l2)
+        code = tuple(each.text or each.opcode.name for each in kernel.instructions)
+        key = (replace(header, stream=0, label=""), code, _shape(sample, footprint), round(resident, 1))
+        identity = {"number": number, "label": header.label, "stream": header.stream, "grid": header.grid}
+
+        if key in self.known:
+            earlier = self.known[key]
+            error = math.hypot(earlier.estimated_error, _REPEAT_ERROR)
+            record = replace(earlier, simulated_fraction=0.0, estimated_error=error)
+        else:
+            self.simulated = 0
+            if whole and sum(map(instruction_count, sample.blocks)) <= 2 * self.budget:
+                record = self.known[key] = self._run(kernel, sample.blocks, self.config, l2)
+                return replace(record, **identity)  # type: ignore[arg-type]
+            record = self._on_a_slice(kernel, sample, footprint, per_sm, resident, l2.lines)
+            fraction = min(1.0, self.simulated / max(1, record.warp_instructions))
+            error = math.hypot(sample.error, _SLICE_ERROR)
+            record = self.known[key] = replace(
+                record, simulated_fraction=min(fraction, 0.999), estimated_error=error
+            )
+        if self.config.l2.between_kernels == "warm":
+            leave_in_l2(footprint, l2, sampled=not whole)
+        return replace(record, **identity)  # type: ignore[arg-type]
+
+    def _sample(self, kernel: Kernel, per_sm: int) -> _Sample:
+        """Take as many SMs as the budget allows, and more while the blocks differ too much for so few."""
+        total = kernel.header.block_count
+        active = min(total, self.config.sm.count)
+        blocks = _read(kernel, choose_blocks(total, min(total, _PILOT_BLOCKS), 1))
+        size = max(1.0, statistics.fmean(map(instruction_count, blocks)) if blocks else 0.0)
+        if total <= _PILOT_BLOCKS:
+            return _Sample(active, total, blocks, 0.0)
+        budget = float(self.budget)
+        sms = max(_LEAST_SMS, int(active * budget / (total * size)) // 2 * 2)
+        while 2 * sms <= active:
+            count = math.ceil(total * sms / active)
+            wave = sms * per_sm
+            # Whole waves are left out where even the smallest slice is over the budget.
+            spare_waves = (count - max(4 * wave, int(2 * budget / size))) // wave
+            taken = count - max(0, spare_waves) * wave
+            blocks = _read(kernel, choose_blocks(total, taken, wave))
+            error = _sampling_error(blocks, taken, total, count / wave)
+            if error <= _SAMPLING_ERROR:
+                return _Sample(sms, count, blocks, error)
+            budget *= 3
+            sms = sms if spare_waves > 0 else 3 * sms
+        if total * size > 4 * self.budget and active > 2 * _LEAST_SMS:
+            raise _NeedsDetailError("its blocks differ too much to be sampled")
+        return _Sample(active, total, _read(kernel, None), 0.0)
+
+    def _on_a_slice(
+        self,
+        kernel: Kernel,
+        sample: _Sample,
+        footprint: Footprint,
+        per_sm: int,
+        resident: float,
+        l2_lines: int,
+    ) -> KernelRecord:
+        config, blocks, total = self.config, sample.blocks, kernel.header.block_count
+        share, wave = sample.count / total, sample.sms * per_sm
+        capacity = l2_lines // config.l2.partitions
+        read_share = min(share, len(blocks) / total)
+        reuse = estimate_reuse(footprint, read_share, wave, capacity)
+        warm = resident * min(1.0, capacity / max(1.0, reuse.lines))  # A long kernel pushes old lines out.
+        preloaded = 1 - (1 - reuse.fetched_by_others) * (1 - warm)
+        part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / read_share))
+
+        def run(some: Sequence[Block]) -> KernelRecord:
+            return self._with_short_loops(kernel, some, part, preloaded)
+
+        record = run(blocks)
+        missing_waves = (sample.count - len(blocks)) / wave
+        if missing_waves >= 1:
+            fewer = len(blocks) // wave // 2
+            kept = choose_blocks(len(blocks), len(blocks) - fewer * wave, wave)
+            record = extrapolated(run([blocks[each] for each in kept]), record, missing_waves / fewer)
+
+        # One slice serves all atomics on a line, and that does not shrink with the chip.
+        hottest = max(footprint.atomics.values(), default=0)
+        clocks = hottest / read_share * 4 * config.l2.atomic_interval
+        if hottest >= len(blocks) / 4 and clocks * config.sm.clock / config.l2.clock > record.cycles / 2:
+            raise _NeedsDetailError("its blocks contend for atomics on the same lines")
+        return widened(record, 1 / share, sample.sms / config.sm.count)
+
+    def _with_short_loops(
+        self, kernel: Kernel, blocks: Sequence[Block], config: Config, preloaded: float
+    ) -> KernelRecord:
+        def run(some: Sequence[Block]) -> KernelRecord:
+            return self._run(kernel, some, config, L2Contents(config, self.policies, preloaded))
+
+        size = sum(map(instruction_count, blocks))
+        loop = loops.main_loop(kernel, blocks) if size > 3 * self.budget else None
+        if loop is not None:
+            few = loops.shortest_run(loop, 2 * self.budget / size)
+            short, long = (loops.shortened(kernel, blocks, loop, count) for count in (few, 2 * few))
+            if short is not None and long is not None:
+                return extrapolated(run(short), run(long), loop.iterations / few - 2)
+        return run(blocks)
+
+    def _run(self, kernel: Kernel, blocks: Sequence[Block], config: Config, l2: L2Contents) -> KernelRecord:
+        sampled = [(0, Sampled(kernel, blocks))]
+        record = run_detailed(sampled, config, self.policies, l2, self.options, lambda _: None)[0]
+        self.simulated += record.warp_instructions
+        return record
+
+
+def _read(kernel: Kernel, numbers: list[int] | None) -> list[Block]:
+    reason = _NeedsDetailError("its blocks wait for each other")
+    try:
+        blocks = list(kernel.blocks(numbers))
+    except SimulationError:  # Emulated without the blocks that would release them.
+        raise reason from None
+    if any(sync.waits for block in blocks for warp in block.warps for sync in (warp.syncs or {}).values()):
+        raise reason
+    return blocks
+
+
+def _sampling_error(blocks: Sequence[Block], taken: int, total: int, waves: float) -> float:
+    """How far the work of the sample may be from its share, and its last block from the chip's last."""
+    sizes = [instruction_count(block) for block in blocks] + [0] * (taken - len(blocks))
+    if len(sizes) < 2 or not any(sizes):
+        return math.inf
+    spread = statistics.stdev(sizes) / statistics.fmean(sizes)
+    return math.hypot(spread * math.sqrt((1 - taken / total) / taken), spread / 4 / max(1.0, waves))
+
+
+def _shape(sample: _Sample, footprint: Footprint) -> int:
+    """A digest of what the blocks do, whichever buffers they do it to."""
+    paths: dict[int, int] = {}
+    warps = []
+    for block in sample.blocks:
+        for warp in block.warps:
+            if id(warp.steps) not in paths:
+                paths[id(warp.steps)] = hash(tuple((step.index, step.mask) for step in warp.steps))
+            warps.append((paths[id(warp.steps)], hash(tuple(lanes.offsets for lanes in warp.lanes))))
+    return hash((tuple(warps), len(footprint.read_lines()), len(footprint.writes)))

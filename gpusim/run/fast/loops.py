@@ -1,0 +1,76 @@
+"""Shortens blocks by cutting iterations out of their main loop."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpusim.isa.opcode import Action
+from gpusim.trace.block import Block, Step, WarpTrace
+from gpusim.trace.kernel import Kernel
+
+_LEAST_ITERATIONS = 8
+
+
+@dataclass(frozen=True)
+class Loop:
+    marker: int  # An instruction that every warp runs once in each iteration.
+    iterations: int
+
+
+def main_loop(kernel: Kernel, blocks: Sequence[Block]) -> Loop | None:
+    """The backward branch that all warps run equally often, and that spans the most instructions."""
+    paths = list(
+        {id(warp.steps): warp.steps for block in blocks for warp in block.warps if warp.steps}.values()
+    )
+    counts = [Counter(step.index for step in steps) for steps in paths]
+    best, widest = None, len(paths[0]) / 2
+    for index, times in counts[0].items():
+        is_branch = kernel.instructions[index].opcode.action is Action.JUMP
+        if is_branch and times >= 4 * _LEAST_ITERATIONS and all(each[index] == times for each in counts):
+            positions = _positions(paths[0], index)
+            if positions[-1] - positions[0] > widest:
+                best, widest = Loop(index, times), positions[-1] - positions[0]
+    return best
+
+
+def shortest_run(loop: Loop, share: float) -> int:
+    """Iterations for the shorter of two runs that together take `share` of the work.
+
+    A multiple of eight keeps unrolled pipelines and their buffers in phase.
+    """
+    return max(1, int(loop.iterations * share / 3 / _LEAST_ITERATIONS)) * _LEAST_ITERATIONS
+
+
+def shortened(kernel: Kernel, blocks: Sequence[Block], loop: Loop, iterations: int) -> list[Block] | None:
+    """The blocks with their first and last iterations only. None if their barriers would fall out of step."""
+    is_barrier = [
+        each.opcode.action in (Action.BARRIER, Action.BARRIER_ARRIVE) for each in kernel.instructions
+    ]
+    cuts: dict[int, tuple[list[Step], int, int, int]] = {}
+    result = []
+    for block in blocks:
+        warps, barriers = [], set()
+        for warp in block.warps:
+            if not warp.steps:
+                warps.append(warp)
+                continue
+            if id(warp.steps) not in cuts:
+                positions = _positions(warp.steps, loop.marker)
+                # The last few iterations differ, as a pipeline drains, so the cut ends before them.
+                start, end = positions[iterations - 5], positions[-5]
+                first = sum(step.accesses for step in warp.steps[:start])
+                last = first + sum(step.accesses for step in warp.steps[start:end])
+                cut_barriers = sum(is_barrier[step.index] for step in warp.steps[start:end] if step.mask)
+                cuts[id(warp.steps)] = (warp.steps[:start] + warp.steps[end:], first, last, cut_barriers)
+            steps, first, last, cut_barriers = cuts[id(warp.steps)]
+            barriers.add(cut_barriers)
+            bases, lanes = warp.bases, warp.lanes
+            warps.append(WarpTrace(steps, bases[:first] + bases[last:], lanes[:first] + lanes[last:]))
+        if len(barriers) > 1:
+            return None
+        result.append(Block(block.number, warps))
+    return result
+
+
+def _positions(steps: list[Step], index: int) -> list[int]:
+    return [position for position, step in enumerate(steps) if step.index == index]

@@ -1,0 +1,104 @@
+"""How much of a sample's data the rest of the grid reads too."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gpusim.hardware.l2_contents import L2Contents
+from gpusim.isa.opcode import Action, Space
+from gpusim.trace.block import Block
+from gpusim.trace.kernel import Kernel
+
+_REGION_GAP = 1 << 14  # Lines. Sampled lines less than 2 MiB apart are taken for one buffer.
+
+
+@dataclass
+class Footprint:
+    """The global memory that some blocks touch, in lines."""
+
+    reads: list[set[int]] = field(default_factory=list)  # For each block.
+    writes: set[int] = field(default_factory=set)
+    atomics: Counter[int] = field(default_factory=Counter)  # Requests to each line.
+
+    def read_lines(self) -> set[int]:
+        return set().union(*self.reads)
+
+
+def footprint_of(kernel: Kernel, blocks: Sequence[Block]) -> Footprint:
+    footprint = Footprint()
+    actions = [instruction.opcode.action for instruction in kernel.instructions]
+    paths: dict[int, list[Action]] = {}  # Warps that ran in lock step share their steps.
+    for block in blocks:
+        reads: set[int] = set()
+        footprint.reads.append(reads)
+        for warp in block.warps:
+            if id(warp.steps) not in paths:
+                paths[id(warp.steps)] = [actions[step.index] for step in warp.steps if step.accesses]
+            for action, base, lanes in zip(paths[id(warp.steps)], warp.bases, warp.lanes, strict=True):
+                if lanes.space is Space.GLOBAL:
+                    lines = [(base >> 7) + (entry >> 4) for entry in lanes.lines(base)]
+                    (footprint.writes if action is Action.STORE else reads).update(lines)
+                    if action is Action.ATOMIC or action is Action.REDUCTION:
+                        footprint.atomics.update(lines)
+    return footprint
+
+
+@dataclass(frozen=True)
+class Reuse:
+    fetched_by_others: float  # The chance that a line which the sample misses is in the L2 all the same.
+    l2_share: float  # The sample's part of the lines that the chip has in use.
+    lines: float  # What the whole grid reads.
+
+
+def estimate_reuse(footprint: Footprint, share: float, wave: int, capacity: int) -> Reuse:
+    """Only blocks that run close together share lines, so look at windows whose lines fit in the L2."""
+    reads = footprint.reads
+    window = wave
+    seen, total = _pooled(reads, window, share)
+    while window < len(reads):
+        wider = _pooled(reads, 2 * window, share)
+        if wider[1] * 2 * window / max(len(reads), 2 * window) > capacity:
+            break
+        window *= 2
+        seen, total = wider
+    if seen == 0:
+        return Reuse(0.0, share, 0.0)
+    writes = len(footprint.writes)
+    return Reuse(max(0.0, 1 - share * total / seen), (seen + writes) / (total + writes / share), total)
+
+
+def _pooled(reads: Sequence[set[int]], window: int, share: float) -> tuple[int, float]:
+    """The distinct lines of each window of blocks, summed: in the sample, and estimated for all blocks.
+
+    Lines that one sampled block reads, against those that two do, tell how many none reads. This is Chao
+    and Lin's estimator for sampling without replacement (Biometrics 68, 2012).
+    """
+    times: Counter[int] = Counter()
+    for first in range(0, len(reads), window):
+        readers: Counter[int] = Counter()
+        for lines in reads[first : first + window]:
+            readers.update(lines)
+        times.update(readers.values())
+    seen, once, twice = times.total(), times[1], times[2]
+    blocks = min(window, len(reads))
+    if once == 0 or share >= 1:
+        return seen, float(seen)
+    return seen, seen + once * once / (2 * twice * blocks / max(1, blocks - 1) + once * share / (1 - share))
+
+
+def resident_share(footprint: Footprint, l2: L2Contents) -> float:
+    """The part of the lines read that earlier kernels and copies left in the L2."""
+    lines = footprint.read_lines()
+    return sum(l2.holds(line) for line in lines) / max(1, len(lines))
+
+
+def leave_in_l2(footprint: Footprint, l2: L2Contents, sampled: bool) -> None:
+    """Warm the L2 as the kernel would have: with its lines, or with the buffers that its sample lies in."""
+    gap = _REGION_GAP if sampled else 1
+    for lines in (footprint.read_lines(), footprint.writes):
+        ordered = sorted(lines)
+        first = 0
+        for position, line in enumerate(ordered):
+            if position + 1 == len(ordered) or ordered[position + 1] - line > gap:
+                l2.fill(ordered[first] << 7, (line - ordered[first] + 1) << 7)
+                first = position + 1

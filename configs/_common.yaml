@@ -28,15 +28,15 @@ sm:
 pipes:
   int: {latency: 4, interval: 2}                  # [Jia]; 16 lanes [spec]
   imad: {latency: 4, interval: 2, shares: fp32}   # [ptxas]; runs on 16 of the FP32 lanes
-  sfu: {latency: 17, interval: 8, queue: 4}       # [H100]; 4 lanes [spec]
+  sfu: {latency: 17, interval: 8, queue: 4}       # [H100]; 4 lanes [spec]; the queue is a [guess]
   uniform: {latency: 4, interval: 2}              # [guess] as the integer pipe
   branch: {latency: 5, interval: 2}               # [ptxas]
 
 fetch:
   l1_size: 128KiB           # [Jia]
-  l1_latency: 30            # [guess]
-  miss_latency: 60          # [H100]
-  cold_latency: 470         # [H100]
+  l1_latency: 22            # [H100]
+  miss_latency: 52          # [H100]
+  cold_latency: 450         # [H100]
   prefetch: 8               # [Huerta]
 
 constant:
@@ -46,14 +46,14 @@ constant:
   interval: 8               # [H100]
 
 mio:
-  queue: 8                  # [H100]
+  queue: 8                  # cicuvc/nvidia-sass-document, for Hopper
   lg_queue: 16              # [guess]
-  lsu_slots: 8              # about 30 for the SM [H100]
+  lsu_slots: 8              # about 30 for the SM; same source
   lg_slots: 4               # [guess]
-  operand_interval: 2       # [H100]
+  operand_interval: 2       # same source
   read_latency: 8           # [Huerta]
   return_bytes: 64          # [Huerta]
-  special_latency: 24       # [H100]
+  special_latency: 24       # [guess] as a shared-memory load
 
 l1:
   ways: 16                  # [guess] with hashed sets, more ways change little
@@ -67,19 +67,19 @@ l1:
 crossbar:
   request_slots: 96         # [guess] enough to cover the return of their credits
   sm_request_bytes: 32      # [H100]
-  sm_reply_bytes: 64        # [H100]
+  sm_reply_bytes: 64        # [guess] half the H100's
 
 l2:
   ways: 16                  # [Jia]
   replacement: lru          # [guess]
   hash: mix                 # The real hash is unpublished.
   interleave: 512B          # [H100]
-  atomic_interval: 1        # [H100]
+  atomic_interval: 1.12     # [H100]
   atomic_latency: 3         # [H100]
   coalescing: 1             # [spec] only Hopper has a request coalescer
   partitions: 1
   fabric_latency: 100       # Only used with more than one partition.
-  fabric_bytes: 32
+  fabric_bytes: 20          # [H100] reads of far lines give 23, a copy 18
   between_kernels: warm
   host_copies: fill
 
@@ -92,7 +92,7 @@ dram:
   activate: 14ns            # [JEDEC]
   precharge: 14ns           # [JEDEC]
   row_cycle: 45ns           # [JEDEC]
-  activate_interval: 4ns    # [JEDEC]; with it, random reads get two thirds of the peak, as on an [H100]
+  activate_interval: 4.5ns  # [JEDEC]; with it, random reads get two thirds of the peak, as on an [H100]
   turnaround: 10ns          # [JEDEC]
   refresh_interval: 3900ns  # [JEDEC]
   refresh_time: 210ns       # [H100] the tail of its latency, and 94% of its peak bandwidth
@@ -101,6 +101,6 @@ launch:
   overhead: 3900            # [H100] as Nsight Compute sees it
   block_interval: 1.2       # [H100]
   queued_blocks: 5          # [H100]
-  block_latency: 240        # [H100]
+  block_latency: 212        # [H100]
   warp_interval: 4          # [H100]
   overlap_streams: false

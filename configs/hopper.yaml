@@ -13,10 +13,10 @@ sm:
 
 pipes:
   fp32: {latency: 4, interval: 1}                   # [ptxas]; 32 lanes [spec]
-  fp16: {latency: 6, interval: 1, shares: fp32}     # [ptxas]; twice the FP32 rate [spec]
+  fp16: {latency: 4, interval: 1, shares: fp32}     # [H100]; twice the FP32 rate [spec]
   fp64: {latency: 8, interval: 2}                   # [ptxas]; 16 lanes [spec]
 
-tensor:                     # mma.sync [Luo], which stays below the wgmma peak
+tensor:                     # [H100], with mma.sync, which stays below the wgmma peak
   f16_f16: &f16
     m16n8k8: {latency: 16, interval: 4}
     m16n8k16: {latency: 24, interval: 6}
@@ -29,11 +29,11 @@ tensor:                     # mma.sync [Luo], which stays below the wgmma peak
     m16n8k8: {latency: 24, interval: 6}
     m16n8k8_sparse: {latency: 16, interval: 6}
     m16n8k16_sparse: {latency: 24, interval: 8}
-  f64_f64:                  # rate [spec], latency [guess]
-    m8n8k4: {latency: 18, interval: 16}
-    m16n8k4: {latency: 26, interval: 16}
-    m16n8k8: {latency: 42, interval: 32}
-    m16n8k16: {latency: 74, interval: 64}
+  f64_f64:
+    m8n8k4: {latency: 26, interval: 16}
+    m16n8k4: {latency: 34, interval: 16}
+    m16n8k8: {latency: 50, interval: 32}
+    m16n8k16: {latency: 82, interval: 64}
   s8_s32:
     m8n8k16: {latency: 14, interval: 4}
     m16n8k16: {latency: 16, interval: 4}
@@ -43,10 +43,11 @@ tensor:                     # mma.sync [Luo], which stays below the wgmma peak
   b1_s32: {m16n8k256: {latency: 24, interval: 6}}  # [guess]
 
 fetch:
-  l0_size: 16KiB            # [guess] as Turing
+  l0_size: 16KiB            # [H100]
+  l1_size: 32KiB            # [H100]
 
 constant:
-  miss_latency: 50          # [H100]
+  miss_latency: 70          # [H100]
 
 mio:
   interval: 1               # [H100]
@@ -59,13 +60,14 @@ shared:
 
 l1:
   size: 256KiB              # [spec]
-  latency: 33               # [H100]
+  latency: 31               # [H100]
   bytes_per_cycle: 128      # [spec]
 
 crossbar:
-  latency: 72               # [H100]
-  gpc_request_bytes: 310    # [H100]
-  gpc_reply_bytes: 640      # [H100]
+  latency: 74               # [H100]
+  gpc_request_bytes: 290    # [H100]
+  sm_reply_bytes: 128       # [H100]
+  gpc_reply_bytes: 580      # [H100]
 
 l2:
   size: 50MiB               # [spec]
@@ -84,4 +86,4 @@ dram:
   clock: 2619MHz
   banks: 64                 # [JEDEC]
   row_size: 1KiB            # [JEDEC]
-  latency: 127ns            # [H100]
+  latency: 137ns            # [H100]

@@ -24,9 +24,14 @@ if TYPE_CHECKING:
     from gpusim.run.simulate import Interrupted as Interrupted
     from gpusim.run.simulate import simulate as simulate
     from gpusim.study.compare import compare as compare
+    from gpusim.study.correlate import correlate as correlate
+    from gpusim.study.explorer import Explorer as Explorer
     from gpusim.study.sensitivity import sensitivity as sensitivity
+    from gpusim.study.study_file import run_study as run_study
     from gpusim.study.sweep import sweep as sweep
+    from gpusim.study.tune import tune as tune
     from gpusim.workloads.base import Workload as Workload
+    from gpusim.workloads.gemm import gemm as gemm
     from gpusim.workloads.launch import launch as launch
     from gpusim.workloads.resolve import load_workload as load_workload
 
@@ -39,9 +44,14 @@ _HOMES = {
     "results.storage": ("load_result",),
     "run.simulate": ("Interrupted", "simulate"),
     "study.compare": ("compare",),
+    "study.correlate": ("correlate",),
+    "study.explorer": ("Explorer",),
     "study.sensitivity": ("sensitivity",),
+    "study.study_file": ("run_study",),
     "study.sweep": ("sweep",),
+    "study.tune": ("tune",),
     "workloads.base": ("Workload",),
+    "workloads.gemm": ("gemm",),
     "workloads.launch": ("launch",),
     "workloads.resolve": ("load_workload",),
 }

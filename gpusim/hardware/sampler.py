@@ -66,12 +66,14 @@ class Sampler:
             if launch.start <= cycle and launch.unfinished
         }
         for subcore in self.chip.subcores:
+            issuing = False
             for warp in subcore.warps:
                 state = warp.state
                 if warp.parked_at != NEVER or (warp.throttled and warp.ready_at > cycle):
                     state = subcore.ports[warp.port].state
                 elif warp.ready_at <= cycle or state == stalls.SELECTED:
-                    state = stalls.NOT_SELECTED
+                    state = stalls.NOT_SELECTED if issuing else stalls.SELECTED
+                    issuing = True
                 warps[warp.launch.number][state] += 1
         for number, counts in warps.items():
             self.samples[number].append(Sample(cycle, totals(self.chip.launches[number]), counts))

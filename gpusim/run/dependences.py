@@ -7,6 +7,7 @@ from gpusim.config.derived import mma_shapes
 from gpusim.config.loading import nearest_preset
 from gpusim.errors import InputError
 from gpusim.hardware.dependences import ControlBits, Dependences, Scoreboard
+from gpusim.isa.opcode import Opcode
 from gpusim.trace.kernel import Kernel
 
 
@@ -26,13 +27,24 @@ def choose_dependences(kernel: Kernel, config: Config) -> tuple[Dependences, str
     if version // 10 != config.compute_capability // 10 or version > config.compute_capability:
         return Scoreboard(), f"The stall counts of sm_{version} code do not hold on {config.name}."
     compiled_for = _compiled_latencies(config.compute_capability)
-    changed = [key for key, cycles in _fixed_latencies(config).items() if compiled_for.get(key) != cycles]
+    used = ("sm.", *{_setting(each.opcode) for each in kernel.instructions})
+    changed = [
+        key
+        for key, cycles in _fixed_latencies(config).items()
+        if key.startswith(used) and compiled_for.get(key) != cycles
+    ]
     if changed:
         return Scoreboard(), (
             f"The compiled stall counts would hide the change to {changed[0]}, so the scoreboard is used. "
             "To compare like with like, set sm.dependences to scoreboard in the baseline too."
         )
     return ControlBits(), ""
+
+
+def _setting(opcode: Opcode) -> str:
+    """The part of a config that holds this opcode's latency."""
+    mma = opcode.mma
+    return f"pipes.{opcode.unit.value}." if mma is None else f"tensor.{mma.inputs}_{mma.accumulator}."
 
 
 @functools.cache

@@ -92,7 +92,9 @@ def _open(kernel: Kernel, keep_open: bool) -> tuple[Iterator[Block], bool]:
     first = next(blocks, None)
     if first is None:
         return blocks, False
-    mmas = {index for index, each in enumerate(kernel.instructions) if each.opcode.mma is not None}
+    # On an H100, every MMA but DMMA lowers the clock.
+    shapes = [each.opcode.mma for each in kernel.instructions]
+    mmas = {index for index, mma in enumerate(shapes) if mma is not None and mma.inputs != "f64"}
     uses_tensor_cores = bool(mmas) and any(step.index in mmas for warp in first.warps for step in warp.steps)
     return itertools.chain([first], blocks) if keep_open else kernel.blocks(), uses_tensor_cores
 

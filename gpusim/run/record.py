@@ -123,13 +123,4 @@ def _samples(taken: list[Sample], launch: Launch) -> Samples:
     warps = {
         name: [*map(float, column)] for name, column in zip(stalls.NAMES, columns, strict=True) if any(column)
     }
-    # An instant cannot show who is issuing, so those are taken from the interval's instruction count.
-    ready = warps.get("not_selected", [0.0] * len(kept))
-    lengths = [max(1, after - before) for before, after in zip([0, *ends], ends, strict=False)]
-    warps["selected"] = [
-        count / length for count, length in zip(counters["sm.warp_instructions"], lengths, strict=True)
-    ]
-    warps["not_selected"] = [
-        max(0.0, each - issuing) for each, issuing in zip(ready, warps["selected"], strict=True)
-    ]
     return Samples(ends, counters, warps)

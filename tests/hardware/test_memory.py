@@ -140,8 +140,8 @@ def test_depbar_waits_for_all_but_the_latest_groups():
 
     # Each copy sends three operands, and each commit counts as one.
     assert wait(2) == 5
-    assert wait(1) == 6 + L1_HIT + 1
-    assert wait(0) == 8 + DRAM + 4 + 1 + 1
+    assert wait(1) == 6 + L1_HIT
+    assert wait(0) == 8 + DRAM + 4 + 1  # The copy lands a cycle after its data arrives.
 
 
 def test_the_far_partition_costs_the_fabric_and_a_second_slice_once():

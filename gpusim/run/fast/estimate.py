@@ -103,14 +103,14 @@ class Estimator:
             count = math.ceil(total * sms / active)
             wave = sms * per_sm
             # Whole waves are left out where even the smallest slice is over the budget.
-            spare_waves = (count - max(4 * wave, int(2 * budget / size))) // wave
-            taken = count - max(0, spare_waves) * wave
+            affordable = max(4 * wave, int(2 * budget / size))
+            taken = count - (count - affordable) // wave * wave if count > 2 * affordable else count
             blocks = _read(kernel, choose_blocks(total, taken, wave))
             error = _sampling_error(blocks, taken, total, count / wave)
             if error <= _SAMPLING_ERROR:
                 return _Sample(sms, count, blocks, error)
             budget *= 3
-            sms = sms if spare_waves > 0 else 3 * sms
+            sms = sms if taken < count else 3 * sms
         if total * size > 4 * self.budget and active > 2 * _LEAST_SMS:
             raise _NeedsDetailError("its blocks differ too much to be sampled")
         return _Sample(active, total, _read(kernel, None), 0.0)

@@ -60,11 +60,11 @@ def slice_of(config: Config, sms: int, share: float, l2_share: float) -> Config:
             "slices": slices,
             "size": max(round(l2.size * l2_share), slices * l2.ways * 128),
             "clock": l2.clock * clock,
-            "latency": l2.latency * clock,
-            "fabric_latency": l2.fabric_latency * clock,
+            "latency": round(l2.latency * clock),
+            "fabric_latency": round(l2.fabric_latency * clock),
         },
         "crossbar": {
-            "latency": crossbar.latency * clock,
+            "latency": round(crossbar.latency * clock),
             "gpc_request_bytes": crossbar.gpc_request_bytes * port,
             "gpc_reply_bytes": crossbar.gpc_reply_bytes * port,
         },
@@ -75,7 +75,7 @@ def slice_of(config: Config, sms: int, share: float, l2_share: float) -> Config:
         },
         "launch": {"block_interval": config.launch.block_interval / share},
     }
-    # Unvalidated on purpose: latencies in scaled clocks are not whole numbers.
+    # Not validated, as a share of a link can be thinner than any that a user would mean.
     return config.model_copy(
         update={name: getattr(config, name).model_copy(update=values) for name, values in updates.items()}
     )

@@ -1,7 +1,7 @@
 """Hand-written SASS programs, and a small GPU with round numbers to run them on."""
 
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import gpusim
@@ -80,7 +80,8 @@ class Line:
     barrier: int = 0
     barrier_threads: int = 0
     sync: Sync | None = None
-    offsets: tuple | None = field(default=None)
+    offsets: tuple | None = None
+    skewed: int = 0
 
 
 def bits(stall=1, write=NO_COUNTER, read=NO_COUNTER, wait=0, reuse=0, yields=False):
@@ -133,7 +134,7 @@ class Handmade(Kernel):
         mask = line.mask & ((1 << 8 * opcode.matrices) - 1) if opcode.matrices else line.mask
         offsets = line.offsets or tuple(lane * line.stride for lane in range(mask.bit_count()))
         space = Space.GLOBAL if opcode.space is Space.GENERIC else opcode.space
-        key = (space, opcode.width, mask, offsets)
+        key = (space, opcode.width, mask, offsets, line.skewed)
         if key not in self.patterns:
             self.patterns[key] = Lanes(*key)
         return self.patterns[key]

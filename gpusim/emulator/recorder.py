@@ -76,7 +76,7 @@ class Vocabulary:
         return entry[0]
 
     def patterns(self, space: Space, width: int, masks: Array, offsets: Array) -> list[Lanes]:
-        """One for each mask and row of offsets."""
+        """One for each mask and row of offsets. Skewed lanes are marked above the mask."""
         known = self._patterns.setdefault((space, width), {})
         if len(known) > _MAX_PATTERNS:
             known.clear()
@@ -85,7 +85,8 @@ class Vocabulary:
         for key in zip(masks.tolist(), rows, strict=True):
             pattern = known.get(key)
             if pattern is None:
-                pattern = known[key] = Lanes(space, width, key[0], _unpacker(key[0])(key[1]))
+                mask, skewed = key[0] & FULL_MASK, key[0] >> 32 & FULL_MASK
+                pattern = known[key] = Lanes(space, width, mask, _unpacker(mask)(key[1]), skewed)
             patterns.append(pattern)
         return patterns
 
@@ -136,6 +137,7 @@ class Recorder:
         self.steps = np.zeros(warps, np.int64)  # How many each warp has recorded.
         self.accesses = np.zeros(warps, np.int64)
         self.syncs: dict[int, dict[int, Sync]] = {}  # By warp, then by access.
+        self.skewed: Array | None = None  # Each warp's skewed lanes, during an LDGSTS that has any.
         self._cuts: dict[int, list[tuple[slice, slice]]] = {}
 
     def record_run(self, ids: Array, start: int, codes: list[Any]) -> None:
@@ -156,6 +158,8 @@ class Recorder:
 
     def record_access(self, ids: Array, space: Space, width: int, masks: Array, addresses: Array) -> None:
         """Record one access by each warp. Idle lanes hold the address of the warp's first active lane."""
+        if self.skewed is not None:
+            masks = masks.astype(np.int64) | (masks & self.skewed[ids]).astype(np.int64) << 32
         bases = addresses[:, 0].astype(np.int64)
         offsets = spread(addresses - addresses[:, :1], len(ids))
         if all_equal(masks) and all_equal(offsets):

@@ -9,7 +9,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from gpusim.hardware.op import COMMIT, FIXED, MEMORY, TEXTURE, Op
-from gpusim.isa.instruction import NO_COUNTER, NO_REGISTER, Instruction
+from gpusim.isa.instruction import NO_COUNTER, NO_REGISTER, P0, Instruction
 from gpusim.isa.opcode import Action
 
 _BEING_READ: Final = 1024  # Added to a register's number.
@@ -67,8 +67,9 @@ class Scoreboard(Dependences):
     def apply(self, instruction: Instruction, op: Op) -> None:
         sources = instruction.sources
         op.writes = [self.hazard(register) for register in instruction.dests]
-        op.waits = [self.hazard(register) for register in sources if register not in instruction.dests]
-        op.waits += op.writes
+        # Predicates are left out of the writes to wait for: text traces use one stand-in for all of them.
+        overwritten = [each for each in instruction.dests if each < P0 and each not in sources]
+        op.waits = [self.hazard(register) for register in [*sources, *overwritten]]
         op.waits_while_reading = op.waits + [self.hazard(each + _BEING_READ) for each in instruction.dests]
         if op.kind == MEMORY or op.kind == TEXTURE:  # These read their operands after they issue.
             op.holds = [self.hazard(register + _BEING_READ) for register in sources]

@@ -47,8 +47,7 @@ class L1:
             number, sectors = first + (entry >> 4), entry & 15
             total += count_sectors(sectors)
             if access.op.device_scope:
-                counters.load_misses.value += count_sectors(sectors)
-                self._send(self._packet(READ, access, number, sectors), 1, cycle)
+                self._load_directly(access, number, sectors, cycle)
                 continue
             line = self.cache.touch(number)
             absent = sectors & ~line.valid
@@ -65,9 +64,19 @@ class L1:
                 packet = self._packet(READ, access, number, absent ^ merged)
                 packet.entry = line
                 self._send(packet, 1, cycle)
+        if lanes.skewed and access.op.device_scope:
+            # A sector that goes straight to shared memory cannot be shifted, so each half is fetched apart.
+            for entry in lanes.skewed_lines(access.base):
+                total += count_sectors(entry & 15)
+                self._load_directly(access, first + (entry >> 4), entry & 15, cycle)
+                access.wavefronts += 2
         counters.load_sectors.value += total
         if lanes.space is Space.LOCAL:
             counters.local_load_sectors.value += total
+
+    def _load_directly(self, access: Access, line: i64, sectors: i64, cycle: i64) -> None:
+        access.warp.launch.l1.load_misses.value += count_sectors(sectors)
+        self._send(self._packet(READ, access, line, sectors), 1, cycle)
 
     def store(self, access: Access, lanes: Lanes, cycle: i64) -> None:
         counters = access.warp.launch.l1

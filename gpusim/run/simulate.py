@@ -1,11 +1,12 @@
 """`simulate`: a workload and a configuration in, a result out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gpusim.config import Config, ConfigSource, load_config
 from gpusim.config.derived import rounding_notes
 from gpusim.config.loading import nearest_preset
+from gpusim.config.validation import check_choice
 from gpusim.errors import InputError
 from gpusim.hardware.occupancy import occupancy
 from gpusim.policies import check_policies
@@ -57,8 +58,8 @@ def simulate(
         jobs: Processes to run kernels in. More than one needs `l2.between_kernels: cold`.
         progress: Show a progress bar on long runs.
     """
-    _check_choice("mode", mode, ("detailed", "fast"))
-    _check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
+    check_choice("mode", mode, ("detailed", "fast"))
+    check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
     source = load_workload(workload)
     gpu = nearest_preset(source.binary_version) if config is None else load_config(config)
     check_policies(gpu)
@@ -109,11 +110,6 @@ def simulate(
         runs.close()
         bar.close()
     return result(complete=True)
-
-
-def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} is {value!r}. Use {' or '.join(choices)}.")
 
 
 def _check_jobs(jobs: int, config: Config) -> None:

@@ -17,11 +17,15 @@ class Lanes:
     A kernel has few distinct patterns, so readers share them and footprints are worked out once.
     """
 
-    def __init__(self, space: Space, width: int, mask: int, offsets: tuple[int, ...]) -> None:
+    def __init__(
+        self, space: Space, width: int, mask: int, offsets: tuple[int, ...], skewed: int = 0
+    ) -> None:
         self.space = space  # Never generic.
         self.width = width
         self.mask = mask  # Never 0. For LDSM, only the lanes that give a row.
         self.offsets = offsets  # In bytes, one for each set bit of the mask.
+        # The lanes of an LDGSTS whose source and destination lie differently within their sectors.
+        self.skewed = skewed
         self._local = space is Space.LOCAL
         # Footprints depend only on the low bits of the base, its phase. Most patterns meet just one.
         self._phase = -1
@@ -32,9 +36,10 @@ class Lanes:
         self._bank_action: Action | None = None
         self._wavefronts = 0
         self._distinct = 0
+        self._skewed_lanes: Lanes | None = None
 
-    def __reduce__(self) -> tuple[type["Lanes"], tuple[Space, int, int, tuple[int, ...]]]:
-        return Lanes, (self.space, self.width, self.mask, self.offsets)
+    def __reduce__(self) -> tuple[type["Lanes"], tuple[Space, int, int, tuple[int, ...], int]]:
+        return Lanes, (self.space, self.width, self.mask, self.offsets, self.skewed)
 
     def lines(self, base: int) -> list[int]:
         """The 128-byte lines touched, each as `distance << 4 | sector mask`. Do not change the list.
@@ -67,6 +72,15 @@ class Lanes:
             self._bank_phase = phase
             self._bank_action = action
         return self._wavefronts
+
+    def skewed_lines(self, base: int) -> list[int]:
+        """What `lines` gives for the skewed lanes alone."""
+        if self._skewed_lanes is None:
+            offsets = [
+                offset for lane, offset in self._addresses_by_lane(0).items() if self.skewed >> lane & 1
+            ]
+            self._skewed_lanes = Lanes(self.space, self.width, self.skewed, tuple(offsets))
+        return self._skewed_lanes.lines(base)
 
     def distinct(self) -> int:
         """The number of different addresses. The constant cache serves one at a time."""

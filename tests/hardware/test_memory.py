@@ -144,6 +144,19 @@ def test_depbar_waits_for_all_but_the_latest_groups():
     assert wait(0) == 8 + DRAM + 4 + 1  # The copy lands a cycle after its data arrives.
 
 
+def test_a_copy_to_a_misaligned_row_fetches_its_sectors_twice():
+    # Two rows of 64 bytes, the second of which lands 16 bytes into a sector of shared memory.
+    offsets = (0, 16, 32, 48, 1024, 1040, 1056, 1072)
+    copy = Line("LDGSTS.E.BYPASS.128 [R0], [R2.64]", at=HEAP, mask=0xFF, offsets=offsets, skewed=0xF0)
+    assert counters(run([copy]), "l1", "load_sectors", "wavefronts") == [2 + 2 * 2, 4 + 2]
+
+
+def test_waiting_reads_of_one_gpc_share_a_reply():
+    blocks = [[[Line("LDG.E R0, [R2]", at=HEAP)]]] * 6
+    record = run_blocks(blocks, {"sm.count": 6, "l2.coalescing": 4})
+    assert counters(record, "l2", "read_sectors", "coalesced_sectors") == [6 * 4, (3 + 1) * 4]
+
+
 def test_the_far_partition_costs_the_fabric_and_a_second_slice_once():
     halves = MODULO | {"l2.partitions": 2, "sm.gpcs": 2}
     near, far = HEAP, HEAP + 512

@@ -13,7 +13,7 @@ from gpusim.emulator.addressing import (
     targets,
     without_idle_lanes,
 )
-from gpusim.emulator.arrays import LANES, Array, spread, word
+from gpusim.emulator.arrays import LANES, Array, pack_lanes, spread, word
 from gpusim.emulator.memory import GLOBAL_BASE
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.recorder import ACCESSES
@@ -21,6 +21,7 @@ from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
+from gpusim.trace.lanes import SECTOR_BYTES
 
 _WIDTHS: Final = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "32": 4, "64": 8, "128": 16}
 _SIZES: Final = " ".join(_WIDTHS)
@@ -109,7 +110,12 @@ def copy_to_shared(w: Warps, op: Op) -> Array:
     if "ZFILL" in op.has:  # The source's low bits say how many bytes to leave out.
         missing = source & width - 1
         source, sizes = source - missing, width - missing if missing.any() else None
+    skew = (source.astype(np.uint32) ^ destination.astype(np.uint32)) & SECTOR_BYTES - 1
+    if skew.any():
+        w.recorder.skewed = np.zeros(len(w.recorder.steps), np.int64)
+        w.recorder.skewed[w.ids] = pack_lanes(np.broadcast_to(skew != 0, (w.count, LANES)))
     values, silent = _fetch(w, source, width, w.mask & w.predicate(op.ins[0]) if op.ins else w.mask, sizes)
+    w.recorder.skewed = None
     locate(w, Space.SHARED, destination, width, None).store(w, values)
     return silent
 

@@ -126,10 +126,10 @@ class Estimator:
     ) -> KernelRecord:
         config, blocks, total = self.config, sample.blocks, kernel.header.block_count
         share, wave = sample.count / total, sample.sms * per_sm
-        capacity = l2_lines // config.l2.partitions
+        capacity = 2 * l2_lines // config.l2.partitions
         read_share = min(share, len(blocks) / total)
         reuse = estimate_reuse(footprint, read_share, wave, capacity)
-        warm = resident * min(1.0, capacity / max(1.0, reuse.lines))  # A long kernel pushes old lines out.
+        warm = resident * min(1.0, capacity / max(1.0, reuse.pieces))  # A long kernel pushes old lines out.
         preloaded = 1 - (1 - reuse.fetched_by_others) * (1 - warm)
         part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / read_share))
 
@@ -200,5 +200,7 @@ def _shape(sample: _Sample, footprint: Footprint) -> int:
         for warp in block.warps:
             if id(warp.steps) not in paths:
                 paths[id(warp.steps)] = hash(tuple((step.index, step.mask) for step in warp.steps))
-            warps.append((paths[id(warp.steps)], hash(tuple(lanes.offsets for lanes in warp.lanes))))
-    return hash((tuple(warps), len(footprint.read_lines()), len(footprint.writes)))
+            warps.append(
+                (paths[id(warp.steps)], hash(tuple((lanes.offsets, lanes.skewed) for lanes in warp.lanes)))
+            )
+    return hash((tuple(warps), len(footprint.read_pieces()), len(footprint.writes)))

@@ -9,18 +9,19 @@ from gpusim.isa.opcode import Action, Space
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
-_REGION_GAP = 1 << 14  # Lines. Sampled lines less than 2 MiB apart are taken for one buffer.
+PIECE_BYTES = 64
+_REGION_GAP = (2 << 20) // PIECE_BYTES  # Sampled pieces less than 2 MiB apart are taken for one buffer.
 
 
 @dataclass
 class Footprint:
-    """The global memory that some blocks touch, in lines."""
+    """The global memory that some blocks touch, in pieces: the halves of lines, which DRAM fetches."""
 
     reads: list[set[int]] = field(default_factory=list)  # For each block.
     writes: set[int] = field(default_factory=set)
     atomics: Counter[int] = field(default_factory=Counter)  # Requests to each line.
 
-    def read_lines(self) -> set[int]:
+    def read_pieces(self) -> set[int]:
         return set().union(*self.reads)
 
 
@@ -36,10 +37,13 @@ def footprint_of(kernel: Kernel, blocks: Sequence[Block]) -> Footprint:
                 paths[id(warp.steps)] = [actions[step.index] for step in warp.steps if step.accesses]
             for action, base, lanes in zip(paths[id(warp.steps)], warp.bases, warp.lanes, strict=True):
                 if lanes.space is Space.GLOBAL:
-                    lines = [(base >> 7) + (entry >> 4) for entry in lanes.lines(base)]
-                    (footprint.writes if action is Action.STORE else reads).update(lines)
+                    first = base >> 7 << 1
+                    entries = lanes.lines(base)
+                    pieces = footprint.writes if action is Action.STORE else reads
+                    pieces.update([first + (entry >> 4 << 1) for entry in entries if entry & 3])
+                    pieces.update([first + (entry >> 4 << 1) + 1 for entry in entries if entry & 12])
                     if action is Action.ATOMIC or action is Action.REDUCTION:
-                        footprint.atomics.update(lines)
+                        footprint.atomics.update([(base >> 7) + (entry >> 4) for entry in entries])
     return footprint
 
 
@@ -47,7 +51,7 @@ def footprint_of(kernel: Kernel, blocks: Sequence[Block]) -> Footprint:
 class Reuse:
     fetched_by_others: float  # The chance that a line which the sample misses is in the L2 all the same.
     l2_share: float  # The sample's part of the lines that the chip has in use.
-    lines: float  # What the whole grid reads.
+    pieces: float  # What the whole grid reads.
 
 
 def estimate_reuse(footprint: Footprint, share: float, wave: int, capacity: int) -> Reuse:
@@ -68,16 +72,16 @@ def estimate_reuse(footprint: Footprint, share: float, wave: int, capacity: int)
 
 
 def _pooled(reads: Sequence[set[int]], window: int, share: float) -> tuple[int, float]:
-    """The distinct lines of each window of blocks, summed: in the sample, and estimated for all blocks.
+    """The distinct pieces of each window of blocks, summed: in the sample, and estimated for all blocks.
 
-    Lines that one sampled block reads, against those that two do, tell how many none reads. This is Chao
+    Pieces that one sampled block reads, against those that two do, tell how many none reads. This is Chao
     and Lin's estimator for sampling without replacement (Biometrics 68, 2012).
     """
     times: Counter[int] = Counter()
     for first in range(0, len(reads), window):
         readers: Counter[int] = Counter()
-        for lines in reads[first : first + window]:
-            readers.update(lines)
+        for pieces in reads[first : first + window]:
+            readers.update(pieces)
         times.update(readers.values())
     seen, once, twice = times.total(), times[1], times[2]
     blocks = min(window, len(reads))
@@ -88,17 +92,17 @@ def _pooled(reads: Sequence[set[int]], window: int, share: float) -> tuple[int, 
 
 def resident_share(footprint: Footprint, l2: L2Contents) -> float:
     """The part of the lines read that earlier kernels and copies left in the L2."""
-    lines = footprint.read_lines()
-    return sum(l2.holds(line) for line in lines) / max(1, len(lines))
+    pieces = footprint.read_pieces()
+    return sum(l2.holds(piece >> 1) for piece in pieces) / max(1, len(pieces))
 
 
 def leave_in_l2(footprint: Footprint, l2: L2Contents, sampled: bool) -> None:
     """Warm the L2 as the kernel would have: with its lines, or with the buffers that its sample lies in."""
     gap = _REGION_GAP if sampled else 1
-    for lines in (footprint.read_lines(), footprint.writes):
-        ordered = sorted(lines)
+    for pieces in (footprint.read_pieces(), footprint.writes):
+        ordered = sorted(pieces)
         first = 0
-        for position, line in enumerate(ordered):
-            if position + 1 == len(ordered) or ordered[position + 1] - line > gap:
-                l2.fill(ordered[first] << 7, (line - ordered[first] + 1) << 7)
+        for position, piece in enumerate(ordered):
+            if position + 1 == len(ordered) or ordered[position + 1] - piece > gap:
+                l2.fill(ordered[first] * PIECE_BYTES, (piece - ordered[first] + 1) * PIECE_BYTES)
                 first = position + 1

@@ -59,7 +59,7 @@ def encode_chunk(blocks: Sequence[Block]) -> bytes:
     lanes_objects, pattern_lists, warp_pattern_lists = _tabulate([warp.lanes for warp in warps])
     patterns = _Numbering[tuple[tuple[int, ...], tuple[int, ...]]]()
     pattern_numbers = [
-        patterns[(_SPACES.index(lanes.space), lanes.width, lanes.mask), lanes.offsets]
+        patterns[(_SPACES.index(lanes.space), lanes.width, _both_masks(lanes)), lanes.offsets]
         for lanes in lanes_objects
     ]
 
@@ -182,21 +182,29 @@ def _step(index: int, mask: int, accesses: int, barrier: int, threads: int) -> S
     return Step(index, mask, bool(accesses), barrier, threads)
 
 
+def _both_masks(lanes: Lanes) -> int:
+    """The active lanes, with the skewed ones above them, as a signed 64-bit number."""
+    return lanes.mask | (lanes.skewed - (lanes.skewed >> 31 << 32)) << 32
+
+
 def _decode_patterns(columns: _Columns) -> Iterator[Lanes]:
     distances = columns.offsets.tolist()
     start = 0
-    for space, width, mask in columns.patterns.reshape(3, -1).T.tolist():
+    for space, width, masks in columns.patterns.reshape(3, -1).T.tolist():
+        mask, skewed = masks & FULL_MASK, masks >> 32 & FULL_MASK
         end = start + mask.bit_count()
-        yield _pattern(space, width, mask, tuple(distances[start:end]))
+        yield _pattern(space, width, mask, skewed, tuple(distances[start:end]))
         start = end
 
 
 @lru_cache(maxsize=1 << 12)  # So that a pattern keeps its footprints from chunk to chunk.
-def _pattern(space: int, width: int, mask: int, distances: tuple[int, ...]) -> Lanes:
+def _pattern(space: int, width: int, mask: int, skewed: int, distances: tuple[int, ...]) -> Lanes:
     offsets = tuple(accumulate(distances))
-    _require(0 <= space < len(_SPACES) and 0 < width <= 128 and 0 < mask <= FULL_MASK, "lane patterns")
+    _require(
+        0 <= space < len(_SPACES) and 0 < width <= 128 and mask > 0 and not skewed & ~mask, "lane patterns"
+    )
     _require(len(offsets) == mask.bit_count() and max(map(abs, offsets)) <= MAX_ADDRESS, "lane patterns")
-    return Lanes(_SPACES[space], width, mask, offsets)
+    return Lanes(_SPACES[space], width, mask, offsets, skewed)
 
 
 def _encode_syncs(warps: list[WarpTrace]) -> Iterator[int]:

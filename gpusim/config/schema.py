@@ -45,7 +45,7 @@ class Sm(Section, frozen=True):
     subcores: Count = Field(le=16, description="Warp schedulers, each with its own pipes and registers.")
     scheduler: str = Field(description="gty (greedy, then youngest), gto, lrr, two-level, or your own.")
     dependences: Literal["auto", "control_bits", "scoreboard"] = Field(
-        description="auto uses control bits if the code has them, is of this generation, and was "
+        description="control_bits, scoreboard, or auto: control bits if the code has them, is of this generation, and was "
         "compiled for these fixed latencies."
     )
     max_warps: Count = Field(description="Resident warps.")
@@ -114,7 +114,7 @@ class Mio(Section, frozen=True):
     queue: Count = Field(description="Shared-memory and other MIO instructions that a sub-core can hold.")
     lg_queue: Count = Field(description="Global and local instructions that a sub-core can hold.")
     lsu_slots: Count = Field(description="Instructions from a sub-core's MIO queue that can wait at the LSU.")
-    lg_slots: Count = Field(description="The same for its LG queue.")
+    lg_slots: Count = Field(description="Those from its LG queue that can.")
     operand_interval: Cycles = Field(description="Cycles to send one register operand to the LSU.")
     read_latency: Cycles = Field(description="Cycles from sending operands to freeing their registers.")
     interval: Cycles = Field(description="Cycles between instructions in the SM's LSU.")
@@ -170,8 +170,8 @@ class L2(Section, frozen=True):
     fill_size: SectorGroup = Field(description="The aligned piece that a miss fetches.")
     fabric_latency: Cycles = Field(description="Clocks from one partition to another, and again back.")
     fabric_bytes: Rate = Field(description="Bytes a clock that a slice can send to another partition.")
-    between_kernels: Literal["warm", "cold"] = Field(description="Whether the L2 keeps its lines.")
-    host_copies: Literal["fill", "bypass"] = Field(description="Whether a trace's Memcpy lines fill it.")
+    between_kernels: Literal["warm", "cold"] = Field(description="warm keeps its lines, cold empties it.")
+    host_copies: Literal["fill", "bypass"] = Field(description="Whether Memcpy lines fill it or bypass it.")
 
     @model_validator(mode="after")
     def _has_a_set_in_every_slice(self) -> Self:

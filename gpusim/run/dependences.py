@@ -14,7 +14,7 @@ from gpusim.trace.kernel import Kernel
 def choose_dependences(kernel: Kernel, config: Config) -> tuple[Dependences, str]:
     """The policy, and a note if control bits were passed over."""
     setting = config.sm.dependences
-    has_bits = all(each.control is not None for each in kernel.instructions)
+    has_bits = bool(kernel.instructions) and all(each.control is not None for each in kernel.instructions)
     if setting == "control_bits" and not has_bits:
         raise InputError(
             f"{kernel.origin}: sm.dependences is control_bits, but this trace has none. "

@@ -87,16 +87,31 @@ def at_tensor_clock(config: Config) -> Config:
 
 
 def _open(kernel: Kernel, keep_open: bool) -> tuple[Iterator[Block], bool]:
-    """Look at the first block, to learn the kernel's code before its chip is built."""
+    """Read up to the first block that does anything, to learn the kernel's code before its chip is built."""
     blocks = kernel.blocks()
-    first = next(blocks, None)
-    if first is None:
-        return blocks, False
-    # On an H100, every MMA but DMMA lowers the clock.
+    read: list[Block] = []
+    for block in blocks:
+        read.append(block)
+        if any(warp.steps for warp in block.warps):
+            break
+    return itertools.chain(_handed_over(read), blocks) if keep_open else kernel.blocks(), _lowers_clock(
+        kernel, read
+    )
+
+
+def _handed_over(blocks: list[Block]) -> Iterator[Block]:
+    while blocks:
+        yield blocks.pop(0)
+
+
+def _lowers_clock(kernel: Kernel, first_blocks: list[Block]) -> bool:
+    """Whether it uses the tensor cores. On an H100, every MMA but DMMA lowers the clock."""
     shapes = [each.opcode.mma for each in kernel.instructions]
     mmas = {index for index, mma in enumerate(shapes) if mma is not None and mma.inputs != "f64"}
-    uses_tensor_cores = bool(mmas) and any(step.index in mmas for warp in first.warps for step in warp.steps)
-    return itertools.chain([first], blocks) if keep_open else kernel.blocks(), uses_tensor_cores
+    if not mmas or kernel.instructions[0].control is not None:
+        return bool(mmas)
+    # A text trace's table grows as it is read, so only its first blocks give the same answer every time.
+    return any(step.index in mmas for block in first_blocks for warp in block.warps for step in warp.steps)
 
 
 def _launch(

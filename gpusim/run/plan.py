@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 
 from gpusim.config import Config
+from gpusim.errors import InputError
 from gpusim.run.detailed import Numbered
 from gpusim.trace.kernel import HostCopy, Trace
+
+MAX_FILL = 512 << 20  # Each line in the L2 takes about 180 bytes of memory.
 
 
 @dataclass
@@ -30,6 +33,12 @@ def plan_batches(trace: Trace, chosen: set[int], config: Config) -> list[Batch]:
             runs[-1].kernels.append((number, command))
         elif config.l2.between_kernels == "cold" and not runs[-1].kernels:
             runs[-1].copies.clear()  # They were the skipped kernel's.
+
+    if min(sum(copy.size for run in runs for copy in run.copies), config.l2.size) > MAX_FILL:
+        raise InputError(
+            f"{trace.name}: its host copies would fill over {MAX_FILL >> 20} MiB of L2, which is the limit. "
+            "Set l2.host_copies to bypass, or lower l2.size."
+        )
 
     batches = []
     for run in runs:

@@ -1,7 +1,7 @@
 """Turns a finished launch into the plain record that results are made of."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from gpusim.config import Config
 from gpusim.config.derived import dram_bandwidth, l2_bandwidth
@@ -20,6 +20,7 @@ from gpusim.results.records import (
     Samples,
     WarpSpan,
 )
+from gpusim.trace.kernel import Kernel
 
 
 @functools.cache
@@ -68,7 +69,11 @@ def kernel_record(
         utilisation=_utilisation(config, counters, summed.port_cycles, launch.end - start),
         instructions=[InstructionRecord(*row) for row in summed.rows],
         samples=_samples(samples, launch),
-        notes=[*kernel.notes, *launch.program.notes, *_unknown_note(counters["sm.unknown_instructions"])],
+        notes=[
+            *kernel.notes,
+            *launch.program.notes,
+            *_unknown_note(kernel, counters["sm.unknown_instructions"]),
+        ],
         block_spans=sorted(
             BlockSpan(block, sm, begin - start, end - start) for block, sm, begin, end in launch.block_spans
         ),
@@ -79,8 +84,13 @@ def kernel_record(
     )
 
 
-def _unknown_note(count: int) -> Iterable[str]:
-    return [f"{count:,} instructions with unknown opcodes were timed as integer ones."] if count else []
+def _unknown_note(kernel: Kernel, count: int) -> Iterator[str]:
+    if count:
+        names = {
+            each.opcode.name.partition(".")[0][:40] for each in kernel.instructions if not each.opcode.known
+        }
+        listed = ", ".join(sorted(names)[:20])
+        yield f"{count:,} instructions with unknown opcodes ({listed}) were timed as integer ones."
 
 
 def _utilisation(

@@ -38,6 +38,11 @@ def test_a_copy_larger_than_the_l2_leaves_only_its_end():
     assert l2_hits(gpusim.simulate(workload(around, *reads("a")), gpu())) == [0]
 
 
+def test_copies_that_would_fill_a_huge_l2_are_refused():
+    with pytest.raises(gpusim.InputError, match="over 512 MiB of L2"):
+        gpusim.simulate(workload(HostCopy(HEAP, 2**40), *reads("a")), gpu({"l2.size": "1GiB", "l2.ways": 64}))
+
+
 @pytest.mark.parametrize(
     ("selection", "numbers"),
     [("1,3-4", [1, 3, 4]), (" 2 , 2 ", [2]), (3, [3]), ("gemm", [2]), ("gem", [2, 3]), ([1, "relu"], [1, 4])],

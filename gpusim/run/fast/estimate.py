@@ -15,7 +15,7 @@ from gpusim.run.detailed import Options, Report, run_detailed
 from gpusim.run.fast import loops
 from gpusim.run.fast.reuse import Footprint, estimate_reuse, footprint_of, leave_in_l2, resident_share
 from gpusim.run.fast.sample import Sampled, choose_blocks, instruction_count, slice_of
-from gpusim.run.fast.scaling import extrapolated, widened
+from gpusim.run.fast.scaling import extrapolated, fetched_once, widened
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
@@ -127,11 +127,11 @@ class Estimator:
         config, blocks, total = self.config, sample.blocks, kernel.header.block_count
         share, wave = sample.count / total, sample.sms * per_sm
         capacity = 2 * l2_lines // config.l2.partitions
-        read_share = min(share, len(blocks) / total)
-        reuse = estimate_reuse(footprint, read_share, wave, capacity)
+        sampled = min(share, len(blocks) / total)
+        reuse = estimate_reuse(footprint, sampled, wave, capacity)
         warm = resident * min(1.0, capacity / max(1.0, reuse.pieces))  # A long kernel pushes old lines out.
-        preloaded = 1 - (1 - reuse.fetched_by_others) * (1 - warm)
-        part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / read_share))
+        preloaded = 1 - (1 - reuse.fetched_earlier) * (1 - warm)
+        part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / sampled), reuse)
 
         def run(some: Sequence[Block]) -> KernelRecord:
             return self._with_short_loops(kernel, some, part, preloaded)
@@ -145,10 +145,10 @@ class Estimator:
 
         # One slice serves all atomics on a line, and that does not shrink with the chip.
         hottest = max(footprint.atomics.values(), default=0)
-        clocks = hottest / read_share * 4 * config.l2.atomic_interval
+        clocks = hottest / sampled * 4 * config.l2.atomic_interval
         if hottest >= len(blocks) / 4 and clocks * config.sm.clock / config.l2.clock > record.cycles / 2:
             raise _NeedsDetailError("its blocks contend for atomics on the same lines")
-        return widened(record, 1 / share, sample.sms / config.sm.count)
+        return widened(fetched_once(record, reuse.readers), 1 / share, sample.sms / config.sm.count)
 
     def _with_short_loops(
         self, kernel: Kernel, blocks: Sequence[Block], config: Config, preloaded: float
@@ -157,7 +157,7 @@ class Estimator:
             return self._run(kernel, some, config, L2Contents(config, self.policies, preloaded))
 
         size = sum(map(instruction_count, blocks))
-        loop = loops.main_loop(kernel, blocks) if size > 3 * self.budget else None
+        loop = loops.main_loop(kernel, blocks) if size > 4 * self.budget else None
         if loop is not None:
             few = loops.shortest_run(loop, 2 * self.budget / size)
             short, long = (loops.shortened(kernel, blocks, loop, count) for count in (few, 2 * few))

@@ -49,26 +49,42 @@ def footprint_of(kernel: Kernel, blocks: Sequence[Block]) -> Footprint:
 
 @dataclass(frozen=True)
 class Reuse:
-    fetched_by_others: float  # The chance that a line which the sample misses is in the L2 all the same.
-    l2_share: float  # The sample's part of the lines that the chip has in use.
-    pieces: float  # What the whole grid reads.
+    """What becomes of the pieces that a sample would have to fetch from DRAM if it ran alone."""
+
+    fetched_earlier: float = 0.0  # The share that earlier blocks have left in the L2: these are hits.
+    readers: float = 1.0  # Blocks that fetch each of the rest at once. All wait, but DRAM sends it once.
+    read_share: float = 0.0  # Those pieces, as a share of the sample's DRAM traffic.
+    l2_share: float = 1.0  # The sample's part of the pieces that the chip has in use.
+    pieces: float = 0.0  # What the whole grid reads.
+
+    def dram_boost(self) -> float:
+        """The bandwidth that a slice needs to get through its traffic as the chip gets through its own."""
+        return 1 / (1 - self.read_share + self.read_share / self.readers)
+
+    def fabric_boost(self) -> float:
+        """Likewise. A piece crosses once if any of its readers is in the far half."""
+        crossings = 2 * (1 - 0.5**self.readers) / self.readers
+        return 1 / (1 - self.read_share + self.read_share * crossings)
 
 
 def estimate_reuse(footprint: Footprint, share: float, wave: int, capacity: int) -> Reuse:
-    """Only blocks that run close together share lines, so look at windows whose lines fit in the L2."""
+    """Only blocks that run close together share data, so look at windows of them that fit in the L2."""
     reads = footprint.reads
     window = wave
     seen, total = _pooled(reads, window, share)
+    if seen == 0:
+        return Reuse(l2_share=share)
+    readers = max(1.0, seen / (share * total))
     while window < len(reads):
         wider = _pooled(reads, 2 * window, share)
         if wider[1] * 2 * window / max(len(reads), 2 * window) > capacity:
             break
         window *= 2
         seen, total = wider
-    if seen == 0:
-        return Reuse(0.0, share, 0.0)
+    fetched = min(float(seen), share * total * readers)
     writes = len(footprint.writes)
-    return Reuse(max(0.0, 1 - share * total / seen), (seen + writes) / (total + writes / share), total)
+    l2_share = (seen + writes) / (total + writes / share)
+    return Reuse(1 - fetched / seen, readers, fetched / (fetched + writes), l2_share, total)
 
 
 def _pooled(reads: Sequence[set[int]], window: int, share: float) -> tuple[int, float]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gpusim.config import Config
+from gpusim.run.fast.reuse import Reuse
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
@@ -42,7 +43,7 @@ def choose_blocks(total: int, count: int, stratum: int) -> list[int]:
     return sorted(chosen)
 
 
-def slice_of(config: Config, sms: int, share: float, l2_share: float) -> Config:
+def slice_of(config: Config, sms: int, share: float, l2_share: float, reuse: Reuse) -> Config:
     """A GPU with `sms` SMs, the same latencies, and `share` of every chip-wide bandwidth.
 
     Counts are whole numbers, so clocks make up what rounding them leaves over.
@@ -52,14 +53,16 @@ def slice_of(config: Config, sms: int, share: float, l2_share: float) -> Config:
     clock = l2.slices * share / slices
     gpcs = min(sms, l2.partitions * max(1, round(sm.gpcs * share / l2.partitions)))
     port = sm.gpcs * share / gpcs / clock
-    channels = max(1, round(dram.channels * share))
-    rate = dram.channels * share / channels
+    dram_share = min(1.0, share * reuse.dram_boost())
+    channels = max(1, round(dram.channels * dram_share))
+    rate = dram.channels * dram_share / channels
     updates: dict[str, dict[str, object]] = {
         "sm": {"count": sms, "gpcs": gpcs},
         "l2": {
             "slices": slices,
             "size": max(round(l2.size * l2_share), slices * l2.ways * 128),
             "clock": l2.clock * clock,
+            "fabric_bytes": l2.fabric_bytes * reuse.fabric_boost(),
             "latency": round(l2.latency * clock),
             "fabric_latency": round(l2.fabric_latency * clock),
         },

@@ -39,6 +39,17 @@ def extrapolated(short: KernelRecord, long: KernelRecord, steps: float) -> Kerne
     return replace(record, achieved_occupancy=min(record.theoretical_occupancy, occupancy))
 
 
+def fetched_once(record: KernelRecord, readers: float) -> KernelRecord:
+    """On the whole chip, only one of the `readers` of each sector that a slice missed fetches it."""
+    counters = dict(record.counters)
+    for name in ("l2.read_misses", "l2.fill_sectors", "dram.row_hits", "dram.row_misses"):
+        counters[name] = round(counters[name] / readers)
+    counters["l2.read_merged"] += record.counters["l2.read_misses"] - counters["l2.read_misses"]
+    reads = [round(each / readers) for each in record.samples.counters["dram.read_bytes"]]
+    samples = replace(record.samples, counters=record.samples.counters | {"dram.read_bytes": reads})
+    return replace(record, counters=counters, samples=samples)
+
+
 def widened(record: KernelRecord, factor: float, sm_share: float) -> KernelRecord:
     """The same time on `factor` times the hardware, of whose SMs the slice had `sm_share`."""
     chip_wide = ("crossbar", "l2", "dram")

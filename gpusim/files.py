@@ -1,4 +1,4 @@
-"""Writing files so that none is ever left half-written."""
+"""Where files go, and writing them so that none is ever left half-written."""
 
 import os
 import uuid
@@ -6,19 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from gpusim.errors import InputError
+
+
+def cache_folder(kind: str) -> Path:
+    return Path(os.environ.get("GPUSIM_CACHE") or platformdirs.user_cache_dir("gpusim"), kind)
 
 
 @contextmanager
 def atomic_path(target: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `target` if the block succeeds."""
-    target = Path(target)
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    real = Path(os.path.realpath(target))  # A link stays a link.
+    scratch = real.parent / f".{uuid.uuid4().hex}{Path(target).suffix}"
     try:
+        if real.exists() and not real.is_file():
+            raise InputError(f"{target}: is a folder or a device. Give the name of a file.")
         scratch.touch()
         try:
             yield scratch
-            scratch.replace(target)
+            scratch.replace(real)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

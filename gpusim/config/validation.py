@@ -2,7 +2,7 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -33,6 +33,11 @@ def suggest(word: str, known: Iterable[str], what: str = "choices", prefix: str 
     if close := difflib.get_close_matches(word.lower(), spellings, n=1):
         return f"Did you mean '{prefix}{spellings[close[0]]}'?"
     return f"The {what} are: {', '.join(spellings.values())}."
+
+
+def check_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}. Use {' or '.join(choices)}.")
 
 
 def _describe(model: type[BaseModel], document: Document, errors: list[ErrorDetails]) -> str:

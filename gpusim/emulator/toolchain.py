@@ -2,17 +2,15 @@
 
 import hashlib
 import importlib.util
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 import zstandard
 
 from gpusim.errors import InputError
 from gpusim.extras import missing_extra
-from gpusim.files import atomic_path
+from gpusim.files import atomic_path, cache_folder
 
 OLDEST_TARGET = 70
 NEWEST_TARGET = 90
@@ -46,7 +44,7 @@ def digest(*parts: object) -> str:
 
 def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
     """What `make` returned the last time for this key. A damaged or read-only cache only costs time."""
-    path = Path(os.environ.get("GPUSIM_CACHE") or platformdirs.user_cache_dir("gpusim"), kind, f"{key}.zst")
+    path = cache_folder(kind) / f"{key}.zst"
     with suppress(OSError, zstandard.ZstdError):
         return zstandard.decompress(path.read_bytes())
     data = make()

@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 from tqdm import tqdm
 
 from gpusim.config import Config
+from gpusim.config.validation import check_choice
 from gpusim.config.yaml_reader import StrPath
 from gpusim.errors import GpusimError, InputError
 from gpusim.policies import check_policies, custom_policies
@@ -79,8 +80,8 @@ class Batch:
         executor: Any = None,
         progress: bool | None = None,
     ) -> None:
-        _check_choice("mode", mode, ("detailed", "fast"))
-        _check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
+        check_choice("mode", mode, ("detailed", "fast"))
+        check_choice("unknown_opcodes", unknown_opcodes, ("error", "run"))
         if jobs is not None and (type(jobs) is not int or jobs < 1):
             raise InputError(f"jobs is {jobs!r}. Give 1 or more, or leave it out to use every core.")
         self.kernels = list(kernels) if isinstance(kernels, Iterator) else kernels
@@ -191,8 +192,3 @@ def distinct(names: Sequence[str]) -> list[str]:
         candidates = (name if count == 1 else f"{name} #{count}" for count in range(1, len(names) + 2))
         taken[next(each for each in candidates if each not in taken)] = None
     return list(taken)
-
-
-def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{option} is {value!r}. Give {' or '.join(map(repr, choices))}.")

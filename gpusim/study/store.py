@@ -8,11 +8,10 @@ import os
 import zlib
 from pathlib import Path
 
-import platformdirs
-
 import gpusim
 from gpusim.config.yaml_reader import StrPath
 from gpusim.errors import InputError
+from gpusim.files import cache_folder
 
 PRESENTATION = ("cli", "study", "results/plots")  # Code that decides no stored figure.
 
@@ -21,9 +20,7 @@ class Store:
     """A folder that workers write to. Each file in it appears whole or not at all."""
 
     def __init__(self, folder: StrPath | None) -> None:
-        if folder is None:
-            folder = Path(os.environ.get("GPUSIM_CACHE") or platformdirs.user_cache_dir("gpusim"), "studies")
-        self.folder = Path(folder).expanduser().absolute()
+        self.folder = Path(cache_folder("studies") if folder is None else folder).expanduser().absolute()
         try:
             for part in ("points", "traces"):
                 (self.folder / part).mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky  # type: ignore[import-untyped, unused-ignore]
@@ -30,8 +31,9 @@ def open_runner(jobs: int, executor: Any) -> Iterator[Runner]:
     if executor is None and jobs == 1:
         yield _run_here
     elif executor is None:
-        workers = _LocalWorkers(jobs)
+        workers = _LocalWorkers()
         try:
+            workers.start(jobs)
             yield workers.run
         finally:
             workers.close()
@@ -65,8 +67,12 @@ class _LocalWorkers:
     loky's processes need no `if __name__ == "__main__"` in the user's script, and do not fork a notebook.
     """
 
-    def __init__(self, count: int) -> None:
-        self.pools = [_start_worker() for _ in range(count)]
+    def __init__(self) -> None:
+        self.pools: list[Any] = []
+
+    def start(self, count: int) -> None:
+        for _ in range(count):
+            self.pools.append(_start_worker())
 
     def run(self, tasks: Sequence[Task]) -> Outcomes:
         waiting, idle = deque(tasks), list(range(len(self.pools)))
@@ -92,19 +98,25 @@ class _LocalWorkers:
 def _start_worker() -> Any:
     threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     pool = loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=threads)
-    pool.submit(int)  # A first task starts the process, so that all workers import gpusim side by side.
+    # A worker inherits the mask, so Ctrl-C cannot reach it even while it imports. Starting the tracker
+    # clears the mask, so that comes first.
+    resource_tracker.ensure_running()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        pool.submit(int)  # A first task starts the process, so that all workers import gpusim side by side.
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return pool
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
+    """Do not outlive the parent, even if it is killed."""
 
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 

@@ -1,7 +1,8 @@
 """Notebook controls for the main parameters, with the stall breakdown beside the baseline's."""
 
 from collections.abc import Iterable
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from html import escape
 from typing import Any
 
@@ -15,6 +16,7 @@ from gpusim.results.figures import total
 from gpusim.results.plots.canvas import png_bytes
 from gpusim.results.plots.stalls import plot_stall_bars
 from gpusim.results.result import Result
+from gpusim.results.text import caveats
 from gpusim.run.selection import Selection
 from gpusim.run.simulate import simulate
 from gpusim.study.scaling import scaled
@@ -71,7 +73,7 @@ class Explorer:
         self.config: Config = self._base
         self.result: Result = self._simulate(self._base)
         self._baseline = self.result
-        self._draw()
+        self._draw(self._baseline)
 
     def _update(self) -> None:
         typed = {key: control.value.strip() for key, control in self.controls.items()}
@@ -83,25 +85,39 @@ class Explorer:
         self._status.value = "Simulating..."
         try:
             config = self._base.with_changes(changes)
-            self.config, self.result = config, self._simulate(config) if changes else self._baseline
+            result = self._simulate(config) if changes else self._baseline
+            # A changed latency switches to the scoreboard, whose own effect must not pass for the change's.
+            switched = _policies(result) != _policies(self._baseline) and "sm.dependences" not in changes
+            baseline = self._scoreboard_baseline if switched else self._baseline
         except GpusimError as error:
             self._status.value = f'<span style="color:#BB0000">{escape(str(error))}</span>'
         else:
-            self._draw()
+            self.config, self.result = config, result
+            self._draw(baseline)
 
-    def _draw(self) -> None:
-        before, after = self._baseline, self.result
+    @cached_property
+    def _scoreboard_baseline(self) -> Result:
+        return self._simulate(self._base.with_changes({"sm.dependences": "scoreboard"}))
+
+    def _draw(self, before: Result) -> None:
+        after = self.result
         bars = [
             (f"{name}, {result.cycles:,} cycles", total(record.stalls for record in result.records))
             for name, result in (("baseline", before), ("variant", after))
         ]
         self._picture.value = png_bytes(partial(plot_stall_bars, bars, before.workload, False))
-        self._status.value = (
-            f"{escape(self.config.name)}: <b>speed-up {before.time_us / after.time_us:.2f}</b>"
-        )
+        notes = caveats(after)
+        if before is not self._baseline:
+            notes.append("The baseline shown here uses the scoreboard too.")
+        headline = f"{escape(self.config.name)}: <b>speed-up {before.time_us / after.time_us:.2f}</b>"
+        self._status.value = "<br>".join([headline, *map(escape, notes)])
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return self.widget._repr_mimebundle_(**options)
+
+
+def _policies(result: Result) -> list[str]:
+    return [record.dependences for record in result.records]
 
 
 def _choices(config: Config, key: str) -> list[str]:
@@ -109,5 +125,10 @@ def _choices(config: Config, key: str) -> list[str]:
     if key == "sm.scheduler":
         return ["gty", "gto", "lrr", "two-level"]
     value = config.settings()[key]
-    choices = (scaled(config, {key: factor}).get(key, value) for factor in (0.25, 0.5, 1, 2, 4))
-    return list(dict.fromkeys(map(str, choices)))
+    choices = []
+    for factor in (0.25, 0.5, 1, 2, 4):
+        choice = scaled(config, {key: factor}).get(key, value)
+        with suppress(InputError):  # An L1 smaller than its shared memory, say.
+            config.with_changes({key: choice})
+            choices.append(str(choice))
+    return list(dict.fromkeys(choices))

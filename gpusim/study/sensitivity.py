@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
@@ -26,6 +27,7 @@ class Experiment(NamedTuple):
     name: str
     factors: Mapping[str, float]  # What each key is multiplied by.
     unit: str = ""  # It is skipped if the baseline never uses this unit.
+    needs_scoreboard: bool = False  # Compiled stall counts would hide it.
 
 
 class Sensitivity(pd.DataFrame):
@@ -68,15 +70,18 @@ def sensitivity(
     records = baseline.result().records
     used = mean_utilisation(records)
 
+    # Both sides of a pair must track dependences in the same way.
+    scoreboard = {"sm.dependences": "scoreboard"}
+    has_control_bits = any(record.dependences == "control_bits" for record in records)
     pairs: dict[str, tuple[Point, Point]] = {}
     for experiment in _experiments(base):
         changes = scaled(base, experiment.factors)
-        if changes and used.get(experiment.unit, 1):
+        if not changes or not used.get(experiment.unit, 1):
+            continue
+        if experiment.needs_scoreboard and has_control_bits:
+            pairs[experiment.name] = point(scoreboard), point(changes | scoreboard)
+        else:
             pairs[experiment.name] = baseline, point(changes)
-    # Compiled stall counts would hide a shorter latency, so both sides of this pair use the scoreboard.
-    scoreboard = {"sm.dependences": "scoreboard"}
-    if latencies := scaled(base, {f"pipes.{name}.latency": 0.5 for name, _ in base.pipes}):
-        pairs["half the math latency"] = point(scoreboard), point(latencies | scoreboard)
     batch.run([each for pair in pairs.values() for each in pair if not each.error])
 
     rows = [{"change": name, **_gain(*pair)} for name, pair in pairs.items()]
@@ -110,18 +115,23 @@ def _experiments(config: Config) -> Iterator[Experiment]:
     def halved(*keys: str) -> dict[str, float]:
         return dict.fromkeys(keys, 0.5)
 
+    def matching(pattern: str) -> list[str]:
+        return fnmatch.filter(config.settings(), pattern)
+
     yield Experiment("twice the SMs", doubled("sm.count", "sm.gpcs"))
     yield Experiment(
         "twice the warp slots and registers", doubled("sm.max_warps", "sm.max_blocks", "sm.registers")
     )
     for name in ("int", "imad", "fp32", "fp16", "fp64", "sfu"):
         yield Experiment(f"twice the {name} rate", halved(f"pipes.{name}.interval"), name)
-    mma_intervals = [
-        key for key in config.settings() if key.startswith("tensor.") and key.endswith(".interval")
-    ]
-    yield Experiment("twice the tensor rate", halved(*mma_intervals), "tensor")
+    latencies = halved(*matching("pipes.*.latency"))
+    yield Experiment("half the math latency", latencies, needs_scoreboard=True)
+    yield Experiment("twice the tensor rate", halved(*matching("tensor.*.interval")), "tensor")
+    latencies = halved(*matching("tensor.*.latency"))
+    yield Experiment("half the tensor latency", latencies, "tensor", needs_scoreboard=True)
     yield Experiment("twice the instruction caches", doubled("fetch.l0_size", "fetch.l1_size"))
-    queues = doubled("mio.queue", "mio.lg_queue", "mio.lsu_slots", "l1.outstanding")
+    queues = doubled("mio.queue", "mio.lg_queue", "mio.lsu_slots", "mio.lg_slots")
+    queues |= doubled("l1.data_queue", "l1.miss_queue", "l1.outstanding", "crossbar.request_slots")
     yield Experiment("twice the SM's memory queues", queues, "l1")
     yield Experiment("twice the L1 and shared memory", doubled("l1.size", "shared.carveouts"), "l1")
     l1_rates = doubled("l1.bytes_per_cycle", "l1.tags_per_cycle", "mio.return_bytes")
@@ -129,7 +139,7 @@ def _experiments(config: Config) -> Iterator[Experiment]:
     yield Experiment("twice the L1 and shared bandwidth", l1_rates, "l1")
     yield Experiment("half the L1 and shared latency", halved("l1.latency", "shared.latency"), "l1")
     ports = [f"crossbar.{end}_{way}_bytes" for end in ("sm", "gpc") for way in ("request", "reply")]
-    yield Experiment("twice the crossbar bandwidth", doubled(*ports))
+    yield Experiment("twice the crossbar bandwidth", doubled(*ports, "crossbar.request_slots"))
     yield Experiment("twice the L2 size", doubled("l2.size"))
     l2_rates = doubled("l2.bytes_per_clock", "l2.fabric_bytes") | halved("l2.atomic_interval")
     yield Experiment("twice the L2 bandwidth", l2_rates)

@@ -3,13 +3,19 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from bench import Handmade, Line, bits, workload
+from bench import gpu as bench_gpu
 from matplotlib.figure import Figure
 from study.tiny import write_trace
 
-from gpusim import InputError, compare, sensitivity, simulate, sweep
+from gpusim import InputError, compare, load_config, sensitivity, simulate, sweep
+from gpusim.config.config import differences
+from gpusim.config.loading import preset_names
 from gpusim.results.plots.canvas import png_bytes
 from gpusim.study import store
 from gpusim.study.explorer import Explorer
+from gpusim.study.scaling import scaled
+from gpusim.study.sensitivity import _experiments
 from gpusim.study.study_file import run_study
 from gpusim.trace.accelsim.kernel import TextKernel
 
@@ -118,6 +124,7 @@ def test_the_explorer_redraws_and_survives_a_mistake(trace, gpu):
     explorer = Explorer(trace, gpu)
     _, status, picture = explorer.widget.children
     before = bytes(picture.value)
+    assert explorer.controls["l1.size"].options == ("128KiB", "256KiB", "512KiB")  # Shared memory takes 96.
     explorer.controls["l2.latency"].value = "300"
     assert explorer.result.cycles == simulate(trace, gpu.with_changes({"l2.latency": 300})).cycles
     assert bytes(picture.value) != before
@@ -147,3 +154,29 @@ def test_a_mistake_in_a_study_file_names_its_line(trace, tmp_path, text, message
     (tmp_path / "study.yaml").write_text(f"workloads: [chase]\n{text}")
     with pytest.raises(InputError, match=message):
         run_study(tmp_path / "study.yaml")
+
+
+def compiled_chain():
+    """Its stall counts are longer than its hazards need, so the scoreboard alone makes it faster."""
+    return workload(Handmade([[[Line("FADD R2, R2, R2", control=bits(12), pc=0)] * 40]]))
+
+
+def test_a_latency_is_measured_against_the_scoreboard_on_both_sides(here):
+    base = bench_gpu()
+    scoreboard = simulate(compiled_chain(), base.with_changes({"sm.dependences": "scoreboard"})).cycles
+    assert scoreboard < simulate(compiled_chain(), base).cycles
+
+    row = sensitivity(compiled_chain(), base, **here).set_index("change").loc["half the math latency"]
+    assert row.speedup == pytest.approx(scoreboard / row.cycles)
+
+    explorer = Explorer(compiled_chain(), base, keys=["pipes.fp64.latency"])
+    explorer.controls["pipes.fp64.latency"].value = "100"  # The kernel has no FP64.
+    assert "speed-up 1.00" in explorer.widget.children[1].value
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_every_experiment_is_valid_on_every_preset(preset):
+    config = load_config(preset)
+    for experiment in _experiments(config):
+        changes = scaled(config, experiment.factors)
+        assert differences(config, config.with_changes(changes)).keys() == changes.keys()

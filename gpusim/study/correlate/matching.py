@@ -40,7 +40,7 @@ def match_launches(
             f"{_some(names)}. Profile the same program that was traced."
         )
     if unpaired := [name for number, name in enumerate(names, 1) if number not in pairs]:
-        notes.append(f"Left out, as the profile lacks them: {len(unpaired)} launches of {_some(unpaired)}.")
+        notes.append(f"Not in the profile: {_some(unpaired)} ({len(unpaired)} of {len(names)} launches).")
     return pairs, notes
 
 

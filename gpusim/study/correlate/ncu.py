@@ -85,7 +85,7 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
             raise InputError(
                 f"{launch.place}: this launch has no {CYCLES}. Profile with --set full or --metrics {CYCLES}."
             )
-        attributes |= {key: value for key in _ATTRIBUTES if (value := launch.metrics.get(_ATTRIBUTE + key))}
+        attributes |= {key: known for key in _ATTRIBUTES if (known := launch.metrics.get(_ATTRIBUTE + key))}
     return Card(name, attributes), [launches[number] for number in sorted(launches)]
 
 

@@ -1,0 +1,75 @@
+"""Runs microbenchmarks on a real GPU."""
+
+from ctypes import c_void_p
+
+import numpy as np
+
+from gpusim.emulator.compiler import compile_source
+from gpusim.emulator.toolchain import NEWEST_TARGET, OLDEST_TARGET
+from gpusim.errors import SimulationError
+from gpusim.study.tune.driver import Driver
+from gpusim.study.tune.probe import REPORT_WORDS, Backend, Call, Probe, Sample
+
+REPEATS = 7
+_PIECE = 32 << 20  # More than any ring that is chased.
+_HEAD_START = Call("launch.cu", "spin", steps=4_000_000)  # Cycles, for the host to queue 128 launches.
+_WAKE_UP = Call("launch.cu", "spin", steps=500_000_000)  # An idle GPU runs at a fraction of its clock.
+
+
+class RealGpu(Backend):
+    scale = 256
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self.device = device = driver.describe()
+        if not OLDEST_TARGET <= device.compute_capability <= NEWEST_TARGET:
+            raise SimulationError(
+                f"{device.name} is sm_{device.compute_capability}, and the tuner knows sm_{OLDEST_TARGET} to "
+                f"sm_{NEWEST_TARGET}. Start from a preset instead."
+            )
+        self.functions: dict[str, c_void_p] = {}
+        self.report = driver.allocate(4 * REPORT_WORDS)
+        self.data, self.data_bytes = 0, 0
+        step_bytes = device.multiprocessor_count * 1024 * 16 * 2
+        steps = 1 << (3 * device.l2_cache_size // step_bytes).bit_length()
+        self.evict = Call("stream.cu", "read", {"PIECES": 2}, device.multiprocessor_count, 1024, steps, steps)
+        self.ballast = self._random(steps * step_bytes)
+        self._launch(_WAKE_UP, self.ballast)
+
+    def run(self, probe: Probe) -> list[Sample]:
+        if probe.data_bytes > self.data_bytes:
+            self.data_bytes = max(probe.data_bytes, _PIECE)
+            self.data = self._random(self.data_bytes)
+        return [self._once(probe) for _ in range(1 + REPEATS)][1:]  # The first one loads the code.
+
+    def _once(self, probe: Probe) -> Sample:
+        call, driver = probe.call, self.driver
+        if probe.prepare:
+            self._launch(probe.prepare, self.data)
+        if probe.cold:
+            self._launch(self.evict, self.ballast)
+        self._launch(_HEAD_START, self.data)
+        driver.start_timer()
+        for _ in range(call.launches):
+            self._launch(call, self.data)
+        nanoseconds = driver.stop_timer()
+        return Sample(
+            int(driver.download_words(self.report, min(call.blocks, REPORT_WORDS)).max()), nanoseconds
+        )
+
+    def _launch(self, call: Call, data: int) -> None:
+        key = repr((call.file, call.kernel, call.defines, call.shared_bytes))
+        if key not in self.functions:
+            cubin = compile_source(call.source, self.device.compute_capability).image
+            self.functions[key] = self.driver.load(cubin, call.kernel, call.shared_bytes)
+        shape = call.blocks, call.threads, call.shared_bytes
+        self.driver.launch(self.functions[key], *shape, self.report, data, call.steps, call.size)
+
+    def _random(self, size: int) -> int:
+        """Memory full of noise, since zeros can move faster. Its first piece crosses no 4 GiB boundary."""
+        pieces = -(-size // _PIECE)
+        address = -(-self.driver.allocate((pieces + 1) * _PIECE) // _PIECE) * _PIECE
+        noise = np.random.default_rng(0).integers(0, 256, _PIECE, np.uint8)
+        for piece in range(pieces):
+            self.driver.upload(address + piece * _PIECE, noise)
+        return address

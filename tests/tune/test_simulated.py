@@ -1,0 +1,134 @@
+"""The microbenchmarks on simulated GPUs."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from gpusim import load_config
+from gpusim.config.derived import mma_work
+from gpusim.config.loading import preset_names
+from gpusim.config.units import parse_duration
+from gpusim.isa.table import lookup
+from gpusim.study.tune import tune
+from gpusim.study.tune.plan import plan
+from gpusim.study.tune.simulated import SimulatedGpu
+
+with (Path(__file__).parents[1] / "hardware" / "published.csv").open() as file:
+    PUBLISHED = list(csv.DictReader(file))
+
+# Each key's value in the GPU that is tuned, and by how much the tuner may miss it.
+CHANGED = {
+    "sm.clock": ("1500MHz", 0),
+    "sm.tensor_clock_ratio": (0.8, 0),
+    "sm.barrier_latency": (40, 2),
+    "pipes.int.latency": (6, 0),
+    "pipes.imad.interval": (3, 0),
+    "pipes.fp32.latency": (5, 0),
+    "pipes.fp64.latency": (40, 0),
+    "pipes.fp64.interval": (16, 0),
+    "pipes.sfu.latency": (25, 0),
+    "pipes.sfu.interval": (4, 0),
+    "tensor.f16_f32.m16n8k16.latency": (33, 0),
+    "tensor.f16_f32.m16n8k16.interval": (12.5, 0.2),
+    "fetch.l1_latency": (44, 2),
+    "fetch.miss_latency": (100, 4),
+    "constant.size": ("4KiB", 0),
+    "constant.latency": (35, 0),
+    "constant.miss_latency": (90, 0),
+    "constant.interval": (12, 0),
+    "mio.queue": (12, 1),
+    "mio.lsu_slots": (12, 1),
+    "shared.latency": (30, 0),
+    "l1.size": ("96KiB", 0),
+    "l1.latency": (45, 0),
+    "l1.bytes_per_cycle": (96, 0),
+    "crossbar.latency": (90, 1),
+    "l2.latency": (75, 2),
+    "crossbar.sm_request_bytes": (16, 0),
+    "crossbar.sm_reply_bytes": (32, 0),
+    "crossbar.gpc_request_bytes": (36, 2),
+    "crossbar.gpc_reply_bytes": (80, 4),
+    "l2.fabric_latency": (100, 10),
+    "l2.fill_size": ("32B", 0),
+    "l2.atomic_interval": (3, 0.15),
+    "l2.atomic_latency": (7, 0.1),
+    "dram.latency": ("200ns", 10),
+    "dram.refresh_time": ("600ns", 100),
+    "launch.overhead": (2000, 60),
+    "launch.block_interval": (5, 0.1),
+    "launch.block_latency": (400, 25),
+}
+
+
+@pytest.fixture(scope="module")
+def tuned_and_true():
+    """A small Hopper with one MMA shape, so that whole-chip benchmarks take a moment."""
+    hopper = load_config("hopper")
+    small = {
+        "sm.count": 8,
+        "sm.gpcs": 2,
+        "l2.size": "4MiB",
+        "l2.slices": 8,
+        "dram.channels": 4,
+        "l1.size": "128KiB",
+        "shared.carveouts": ["8KiB", "64KiB"],
+        "fetch.l1_size": "32KiB",
+        "crossbar.latency": 60,
+        "l2.latency": 50,
+        "mio.queue": 8,
+        "mio.lsu_slots": 8,
+        **{f"tensor.{types}": None for types in hopper.tensor if types != "f16_f32"},
+        **{f"tensor.f16_f32.{shape}": None for shape in hopper.tensor["f16_f32"] if shape != "m16n8k16"},
+    }
+    base = hopper.with_changes(small, name="small")
+    gpu = base.with_changes({key: value for key, (value, _) in CHANGED.items()}, name="changed")
+    return tune(simulated=gpu, base=base), gpu
+
+
+@pytest.mark.parametrize("key", CHANGED)
+def test_tuning_a_simulated_gpu_recovers_what_was_changed(tuned_and_true, key):
+    tuning, gpu = tuned_and_true
+    found, true, base = (config.settings()[key] for config in (tuning.config, gpu, tuning.base))
+    assert base != true
+    if tolerance := CHANGED[key][1]:
+        as_number = parse_duration if isinstance(true, str) else float
+        assert as_number(found) == pytest.approx(as_number(true), abs=tolerance)
+    else:
+        assert found == true
+
+
+def test_what_was_not_changed_is_found_unchanged(tuned_and_true):
+    tuning, gpu = tuned_and_true
+    found, true = tuning.config.settings(), gpu.settings()
+    assert tuning.notes == []
+    for key in tuning.origins.keys() - CHANGED.keys():
+        assert found[key] == (pytest.approx(true[key], abs=1) if key.startswith("mio.") else true[key]), key
+
+
+def observe(config, name):
+    """Cycles and nanoseconds for each unit of a microbenchmark's work."""
+    gpu = SimulatedGpu(config)
+    timing = gpu.time(plan(gpu.device, config, gpu.scale)[name])
+    return timing.slope(timing.cycles), timing.slope(timing.nanoseconds)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", PUBLISHED, ids=lambda row: f"{row['preset']}-{row['quantity']}")
+def test_the_microbenchmarks_give_the_published_figure_on_each_preset(row):
+    config, quantity = load_config(row["preset"]), row["quantity"]
+    chases = {"shared": "shared.latency", "l1": "l1.ring.16", "l2": "l2.near", "dram": "dram.latency"}
+    if "MMA" in quantity:
+        mma = lookup(quantity).mma
+        types, shape = f"{mma.inputs}_{mma.accumulator}", mma.shape + "_sparse" * mma.sparse
+        interval, _ = observe(config, f"tensor.{types}.{shape}.interval")
+        found, tolerance = config.sm.subcores * mma_work(types, shape) / interval, 0.05
+    elif quantity == "dram_bandwidth":
+        found, tolerance = 1 / observe(config, "dram.read")[1], 0.1
+    else:
+        found, tolerance = observe(config, chases[quantity.removesuffix("_latency")])[0], 0.1
+    assert found == pytest.approx(float(row["value"]), rel=tolerance)
+
+
+def test_every_preset_has_published_figures():
+    assert {row["preset"] for row in PUBLISHED} == set(preset_names())

@@ -16,7 +16,6 @@ _L1 = "l1tex__t_sectors_pipe_lsu_mem_"
 _L2 = "lts__t_sectors_srcunit_tex"  # The L2's totals count far sectors twice, and other units' traffic.
 _COALESCED = ("l2.coalesced_sectors",)  # These never reach the counters of a slice.
 _SHARED = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_"  # The total includes shuffles and more.
-_COALESCED = ("l2.coalesced_sectors",)  # Merged ahead of the slices, so the hardware never counts them.
 
 # Nsight Compute counts a hit on a pending miss as a hit.
 DEFINITIONS = {
@@ -31,11 +30,11 @@ DEFINITIONS = {
         (f"{_SHARED}ld", f"{_SHARED}st", f"{_SHARED}atom"), ("shared.wavefronts",)
     ),
     "l2_sectors": Definition(
-        (_L2,), ("l2.read_sectors", "l2.write_sectors", "l2.atomic_sectors"), _COALESCED, _COALESCED
+        (_L2,), ("l2.read_sectors", "l2.write_sectors", "l2.atomic_sectors"), _COALESCED
     ),
-    "l2_read_sectors": Definition((f"{_L2}_op_read",), ("l2.read_sectors",), _COALESCED, _COALESCED),
+    "l2_read_sectors": Definition((f"{_L2}_op_read",), ("l2.read_sectors",), _COALESCED),
     "l2_read_hits": Definition(
-        (f"{_L2}_op_read_lookup_hit",), ("l2.read_hits", "l2.read_merged"), _COALESCED, _COALESCED
+        (f"{_L2}_op_read_lookup_hit",), ("l2.read_hits", "l2.read_merged"), _COALESCED
     ),
     "l2_write_sectors": Definition((f"{_L2}_op_write",), ("l2.write_sectors",)),
     "dram_read_bytes": Definition(("dram__bytes_read",), ("dram.read_bytes",)),

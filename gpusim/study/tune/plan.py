@@ -1,11 +1,12 @@
 """The microbenchmarks to run on a device, by the names that their timings are stored under."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpusim.config import Config
 from gpusim.config.derived import mma_shapes
+from gpusim.isa.mma import fragment_registers
+from gpusim.isa.opcode import Mma
 from gpusim.study.tune.measurements import Device
 from gpusim.study.tune.probe import Call, Probe
 
@@ -16,18 +17,6 @@ L1_STEP_KIB = 16
 CONSTANT_KIB = (1, 2, 4, 8)
 JUMPS = (8, 24, 80, 160)  # Each takes 1.3 KiB of code.
 BURST = 48
-_BITS = {
-    "b1": 1,
-    "s4": 4,
-    "s8": 8,
-    "fp8": 8,
-    "f16": 16,
-    "bf16": 16,
-    "tf32": 32,
-    "f32": 32,
-    "s32": 32,
-    "f64": 64,
-}
 _SCATTERED = {"STRIDE": 33 * 128, "HOP": 1}  # Each node in another slice and DRAM row.
 
 
@@ -77,17 +66,19 @@ def _on_every_sm(call: Call, device: Device, scale: int) -> Probe:
 
 def _mma_defines(types: str, shape: str) -> dict[str, object]:
     inputs, accumulator = types.split("_")
-    m, n, k = map(int, re.findall(r"\d+", shape))
-    sparse, wide = shape.endswith("_sparse"), inputs == "f64"
-    lanes = 8 if (inputs, shape) == ("f16", "m8n8k4") else 32  # Volta's has a product for each quad pair.
-    register = lanes * (64 if wide else 32)
+    size, sparse, wide = shape.removesuffix("_sparse"), shape.endswith("_sparse"), inputs == "f64"
+    a, b, c = (
+        count // (2 if wide else 1) for count in fragment_registers(Mma(size, inputs, accumulator, 0, sparse))
+    )
+    if (inputs, size) == ("f16", "m8n8k4"):  # PTX has all of Volta's steps in one instruction.
+        c = 8 if accumulator == "f32" else 4
     name = "e4m3" if inputs == "fp8" else inputs
-    operation = f"mma{'.sp' * sparse}.sync.aligned.m{m}n{n}k{k}.row.col"
+    operation = f"mma{'.sp' * sparse}.sync.aligned.{size}.row.col"
     return {
         "MMA": f"{operation}.{accumulator}.{name}.{name}.{accumulator}{'.and.popc' * (inputs == 'b1')}",
-        "A_COUNT": m * k * _BITS[inputs] // register // (2 if sparse else 1),
-        "B_COUNT": n * k * _BITS[inputs] // register,
-        "C_COUNT": m * n * _BITS[accumulator] // register,
+        "A_COUNT": a,
+        "B_COUNT": b,
+        "C_COUNT": c,
         "SPARSE": int(sparse),
         "WIDE": int(wide),
     }

@@ -13,6 +13,7 @@ from gpusim.isa.instruction import Instruction
 from gpusim.isa.listing import split_line
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.accelsim.addresses import WINDOW_BYTES
+from gpusim.trace.accelsim.commands import KERNEL_SUFFIXES
 from gpusim.trace.accelsim.fields import DELTAS, STRIDE
 from gpusim.trace.block import Step, WarpTrace
 from gpusim.trace.kernel import Kernel, Trace
@@ -31,8 +32,13 @@ _FORMAT = "PC mask dest_num [reg_dests] opcode src_num [reg_srcs] mem_width [enc
 def write_accelsim(trace: Trace, folder: str | os.PathLike[str]) -> Path:
     """Write `kernelslist.g` and one `.traceg` file per launch into a folder. Return the list's path."""
     folder = Path(folder)
+    sources = [Path(kernel.origin) for kernel in trace.kernels if kernel.origin.endswith(KERNEL_SUFFIXES)]
+    if any(source.parent.resolve() == folder.resolve() for source in sources):
+        raise InputError(f"{folder}: holds the trace that is being read. Choose another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        # If this export fails midway, an earlier one's list must not pass off a mix of old and new kernels.
+        (folder / "kernelslist.g").unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"{folder}: cannot be made a folder ({error.strerror}). Choose another path."

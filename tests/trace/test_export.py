@@ -48,3 +48,14 @@ def test_a_listing_is_reduced_to_what_the_tracer_sees(samples, tmp_path, text, m
 def test_a_file_in_the_way_is_reported(samples):
     with pytest.raises(InputError, match="cannot be made a folder"):
         write_accelsim(Trace("a"), samples.write("", "taken"))
+
+
+def test_an_export_that_fails_midway_leaves_no_list_of_old_and_new_kernels(samples, tmp_path):
+    whole, cut = (
+        samples.kernel(samples.mixed_text()),
+        samples.kernel(samples.mixed_text()[:-30], "cut.traceg"),
+    )
+    write_accelsim(Trace("old", [whole, whole]), tmp_path)
+    with pytest.raises(InputError, match=r"cut\.traceg"):
+        write_accelsim(Trace("new", [whole, cut]), tmp_path)
+    assert not (tmp_path / "kernelslist.g").exists()

@@ -52,9 +52,8 @@ def trace(
 
     if not (out or buffers or pc_counts):
         raise InputError("There is nothing to write. Give --out, --buffers or --pc-counts.")
-    check_output_paths(
-        [out if form is Format.NATIVE else None, buffers, pc_counts], inputs=[workload, config]
-    )
+    inputs = [workload, config, str(cubin) if cubin else None]
+    check_output_paths([out if form is Format.NATIVE else None, buffers, pc_counts], inputs)
     source = load_workload(workload)
     if cubin:
         source = with_cubin_controls(source, cubin)

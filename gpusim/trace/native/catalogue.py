@@ -11,7 +11,6 @@ from gpusim.isa.table import lookup
 from gpusim.trace.kernel import HostCopy, KernelHeader
 from gpusim.trace.limits import MAX_ADDRESS, MAX_BLOCK_THREADS, MAX_GRID, MAX_REGISTERS
 
-MAGIC = b"GPUSIM\r\n"  # The line ending shows up a transfer in text mode.
 VERSION = 1
 PREAMBLE = struct.Struct("<8sI")
 TRAILER = struct.Struct("<Q")

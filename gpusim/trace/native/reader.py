@@ -17,8 +17,8 @@ from gpusim.trace.accelsim.text import CUT_SHORT, explain_read_errors
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import HostCopy, Kernel, Trace
 from gpusim.trace.limits import MAX_FRAME_BYTES
+from gpusim.trace.magic import MAGIC
 from gpusim.trace.native.catalogue import (
-    MAGIC,
     PREAMBLE,
     TRAILER,
     VERSION,

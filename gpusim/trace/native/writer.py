@@ -12,8 +12,8 @@ from gpusim.files import atomic_path
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel, Trace
 from gpusim.trace.limits import MAX_BLOCK_INSTRUCTIONS, MAX_FRAME_BYTES
+from gpusim.trace.magic import MAGIC
 from gpusim.trace.native.catalogue import (
-    MAGIC,
     PREAMBLE,
     TRAILER,
     VERSION,

@@ -40,6 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         except GpusimError as error:
             tell(f"error: {error}")
             sys.exit(BAD_INPUT if isinstance(error, InputError) else CANNOT_FINISH)
+        except OSError as error:  # A full disk, say.
+            tell(f"error: {error}")
+            sys.exit(CANNOT_FINISH)
         except MemoryError:
             tell("error: out of memory. Run fewer kernels or jobs at a time.")
             sys.exit(CANNOT_FINISH)

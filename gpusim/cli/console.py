@@ -1,6 +1,7 @@
 """Messages, which go to standard error so that standard output holds only results."""
 
 import sys
+from contextlib import suppress
 
 CANNOT_FINISH = 1
 BAD_INPUT = 2
@@ -8,7 +9,8 @@ INTERRUPTED = 130
 
 
 def tell(message: str) -> None:
-    sys.stdout.flush()
+    with suppress(OSError):  # The message may be about standard output itself.
+        sys.stdout.flush()
     print(message, file=sys.stderr)
 
 

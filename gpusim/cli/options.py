@@ -94,7 +94,12 @@ def parse_assignments(option: str, assignments: Iterable[str] | None, lists: boo
         if key in values:
             raise InputError(f"{option} {key}: is given twice. Keep one of them.")
         if lists or text.startswith(("[", "{")):
-            values[key] = parse_yaml(f"value: [{text}]" if lists else f"value: {text}", option).data["value"]
+            try:
+                values[key] = parse_yaml(f"value: {f'[{text}]' if lists else text}", option).data["value"]
+            except InputError:
+                raise InputError(
+                    f"{option} {assignment}: cannot be read as YAML. Check its commas, brackets and quotes."
+                ) from None
         else:
             values[key] = text if key == "name" else parse_scalar(text)
     return values

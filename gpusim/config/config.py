@@ -2,14 +2,17 @@
 
 import zlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import yaml
+from pydantic import model_validator
 
 from gpusim.config.layers import flatten, overlay
+from gpusim.config.limits import check_totals
 from gpusim.config.schema import Architecture
 from gpusim.config.validation import validate
 from gpusim.config.yaml_reader import Document, StrPath, parse_scalar
+from gpusim.errors import InputError
 from gpusim.files import atomic_path
 
 if TYPE_CHECKING:
@@ -19,13 +22,20 @@ if TYPE_CHECKING:
 class Config(Architecture, frozen=True):
     """A validated, immutable GPU architecture. `load_config` reads one, and `with_changes` varies it."""
 
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        check_totals(self)
+        return self
+
     def with_changes(self, changes: Mapping[str, Any], *, name: str | None = None) -> "Config":
         """A copy with other values under dotted keys: `{"l2.size": "80MiB"}`.
 
         Without `name`, the copy is named after the changes, so that tables never confuse the two.
         """
+        if not isinstance(changes, Mapping):
+            raise InputError(f"{changes!r:.60} is no set of changes. Write it like {{'l2.size': '80MiB'}}.")
         # Sweeps take their values from NumPy arrays as often as from lists.
-        changes = {key: each.item() if hasattr(each, "item") else each for key, each in changes.items()}
+        changes = {key: each.tolist() if hasattr(each, "tolist") else each for key, each in changes.items()}
         if name is None:
             described = (f"{key}={value}" for key, value in flatten(changes).items())
             name = str(changes.get("name", _fit_name(" ".join([self.name, *described]))))

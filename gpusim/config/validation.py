@@ -30,7 +30,7 @@ def validate(model: type[ModelT], document: Document) -> ModelT:
 def suggest(word: str, known: Iterable[str], what: str = "choices", prefix: str = "") -> str:
     """A remedy for a wrong name: the near miss if there is one, or else the whole list."""
     spellings = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(word.lower(), spellings, n=1):
+    if close := difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.65):
         return f"Did you mean '{prefix}{spellings[close[0]]}'?"
     return f"The {what} are: {', '.join(spellings.values())}."
 
@@ -49,6 +49,8 @@ def _describe(model: type[BaseModel], document: Document, errors: list[ErrorDeta
         if key not in problems and len(problems) <= MAX_PROBLEMS_SHOWN:
             problems[key] = str(document.error(key, _problem(model, key, error)))
     lines = list(problems.values())
+    if sum(len(error["loc"]) == 1 for error in unknown) > MAX_PROBLEMS_SHOWN:
+        return f"{lines[0]} Many other keys are unknown too. Is it the right kind of file?"
     return "\n".join([*lines[:MAX_PROBLEMS_SHOWN], *(["... and more."] * len(lines[MAX_PROBLEMS_SHOWN:]))])
 
 

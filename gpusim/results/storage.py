@@ -4,6 +4,7 @@ import functools
 import gzip
 import re
 import zlib
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from gpusim.config.yaml_reader import StrPath, dotted
 from gpusim.errors import InputError
 from gpusim.files import atomic_path
 from gpusim.results.gpu import Gpu
-from gpusim.results.records import CounterInfo, KernelRecord
+from gpusim.results.records import BlockSpan, CounterInfo, KernelRecord, WarpSpan
 from gpusim.results.result import Result
 
 FORMAT = "gpusim-result"
 VERSION = 1
 MAX_BYTES = 512 * 2**20  # Of JSON, after decompression.
 GZIP_MAGIC = b"\x1f\x8b"
+_LARGEST = 2**62  # Tables and timelines hold sums of two in 64 bits.
 _ABSURD_NUMBER = re.compile(rb"[:,\[]\s*-?[0-9]{101}")  # It would overflow the first ratio that it is in.
 
 
@@ -77,6 +79,8 @@ def save_result(result: Result, path: StrPath) -> None:
 def load_result(path: StrPath) -> Result:
     """Read a result that `Result.save` or `gpusim run --save` wrote."""
     content = _read(path)
+    if FORMAT.encode() not in content:  # Parsing a large file of another kind would take gigabytes.
+        raise _not_a_result(path)
     try:
         saved = _adapter().validate_json(content)
     except ValidationError as error:
@@ -108,11 +112,13 @@ def load_result(path: StrPath) -> Result:
     )
 
 
-def _read(path: StrPath) -> bytes:
+def _read(path: StrPath) -> bytearray:
+    content = bytearray()
     try:
         with Path(path).open("rb") as file:
             source = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
-            content = source.read(MAX_BYTES + 1)
+            while len(content) <= MAX_BYTES and (piece := source.read(2**20)):
+                content += piece
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise _damaged(path, str(error)) from None
     except OSError as error:
@@ -121,19 +127,16 @@ def _read(path: StrPath) -> bytes:
         ) from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: is over the limit of 512 MiB for a saved result. Is it the right file?")
-    return content.removeprefix(b"\xef\xbb\xbf")
+    return content.removeprefix(BOM_UTF8) if content.startswith(BOM_UTF8) else content  # Spares a copy.
 
 
-def _check_header(path: StrPath, content: bytes) -> None:
+def _check_header(path: StrPath, content: bytearray) -> None:
     try:
         header = TypeAdapter(_Header).validate_json(content)
     except ValidationError:
         header = None
     if header is None or header.format != FORMAT:
-        raise InputError(
-            f"{path}: is not a saved result, or is cut short. Give a file that --save wrote "
-            "(the output of --json holds too little to load)."
-        )
+        raise _not_a_result(path)
     if header.format_version != VERSION:
         raise InputError(
             f"{path}: has format version {header.format_version}, and this gpusim reads version {VERSION}. "
@@ -144,8 +147,15 @@ def _check_header(path: StrPath, content: bytes) -> None:
 def _contradiction(record: KernelRecord) -> str:
     """What well-typed data can still get wrong, and tables and plots rely on."""
     samples = record.samples
-    if not 0 <= record.launch_cycles <= record.cycles or record.time_us < 0:
-        return "its cycles or its time are impossible"
+    spans: list[BlockSpan | WarpSpan] = [*record.block_spans, *record.warp_spans]
+    periods = [(record.launch_cycles, record.cycles), (0, record.start_cycle)]
+    if not all(0 <= first <= last < _LARGEST for first, last in periods + [(s.start, s.end) for s in spans]):
+        return "its cycles are impossible"
+    if record.time_us and not 1 / _LARGEST < record.time_us < _LARGEST:
+        return "its time is impossible"
+    shares = [record.achieved_occupancy, record.theoretical_occupancy, *record.utilisation.values()]
+    if not all(0 <= each < _LARGEST for each in [*shares, *(row.pc for row in record.instructions)]):
+        return "a share or a PC is impossible"
     if sum(record.stalls.values()) != record.warp_cycles:
         return "its stalls do not sum to its warp-cycles"
     if any(not 0 <= row < len(record.instructions) for each in record.instructions for row in each.producers):
@@ -153,6 +163,13 @@ def _contradiction(record: KernelRecord) -> str:
     if {*map(len, samples.counters.values()), *map(len, samples.warps.values())} - {len(samples.end_cycles)}:
         return "its samples have different lengths"
     return ""
+
+
+def _not_a_result(path: StrPath) -> InputError:
+    return InputError(
+        f"{path}: is not a saved result, or is cut short. Give a file that --save wrote "
+        "(the output of --json holds too little to load)."
+    )
 
 
 def _damaged(path: StrPath, problem: str) -> InputError:

@@ -4,35 +4,22 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
+from cli.invoke import invoke
 from study.tiny import small_gpu, write_trace
 
 import gpusim
-from gpusim.cli import main
 from gpusim.trace.accelsim.kernel import TextKernel
 
 
-class Outcome(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch):
     """Runs a command in a folder that holds the trace `two` and the config `small.yaml`."""
     monkeypatch.chdir(tmp_path)
     write_trace(tmp_path / "two", names=["first", "second"])
     small_gpu().save("small.yaml")
-
-    def run(line):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        return Outcome(stop.value.code or 0, *capsys.readouterr())
-
-    return run
+    return lambda line: invoke(*line.split())
 
 
 RUN = "run two --config small.yaml"
@@ -99,6 +86,10 @@ def test_every_file_is_written_and_a_timeline_changes_no_figure(cli):
         (f"{RUN} --json --format accelsim", "Keep one"),
         (f"{RUN} --timeline t --timeline-sms x", "give SM numbers"),
         ("run two --config two", "is a folder"),
+        ("run small.yaml", "right kind of file"),
+        ("trace two --format accelsim --out two", "holds the trace that is being read"),
+        ("trace two --cubin small.yaml --out small.yaml", "also an input"),
+        ("sweep two --vary sm.count=1,,2", "Check its commas"),
         ("run nowhere", "no such file"),
         ("show small.yaml", "not a saved result"),
         ("sweep two --vary sm.count=1,0", "sm.count"),

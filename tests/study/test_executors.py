@@ -10,6 +10,7 @@ from study.test_policy_code import CELL, run_cell
 from study.tiny import write_trace
 
 from gpusim import sweep
+from gpusim.study.executors import _start_worker
 
 VARY = {"sm.scheduler": ["mine", "lrr"], "sm.max_warps": [64, 4]}  # Two of the points fail.
 
@@ -22,6 +23,13 @@ def expected(trace, gpu, here):
 
 def test_local_workers_give_the_same_table(trace, gpu, expected, tmp_path):
     assert sweep(trace, gpu, VARY, jobs=2, out=tmp_path / "local").equals(expected)
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_starting():
+    with _start_worker() as pool:
+        (pid,) = pool._processes
+        os.kill(pid, signal.SIGINT)
+        assert pool.submit(os.getpid).result() == pid
 
 
 def test_two_dask_workers_give_the_same_table(trace, gpu, expected, tmp_path):

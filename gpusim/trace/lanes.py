@@ -5,7 +5,6 @@ from typing import Final
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.banks import count_wavefronts
 
-LINE_BYTES: Final = 128
 SECTOR_BYTES: Final = 32
 
 _NOT_YET: Final[list[int]] = []

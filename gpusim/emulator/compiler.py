@@ -5,13 +5,20 @@ import json
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from gpusim.emulator.toolchain import NEWEST_TARGET, OLDEST_TARGET, cached, compiler_file, digest
+from gpusim.emulator.toolchain import (
+    NEWEST_TARGET,
+    OLDEST_TARGET,
+    cached,
+    compiler_file,
+    digest,
+    package_file,
+)
 from gpusim.errors import InputError
 
 _INCLUDE: Final = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)', re.MULTILINE)
@@ -65,7 +72,11 @@ def compile_source(source: Source, target: int, kernel: str | None = None) -> Co
         )
     compiler_file("cuda_nvrtc")
     instance = kernel if kernel and "<" in kernel else None
-    inputs = source.text, Path(source.name).name, source.options, instance, target, *_header_digests(source)
+    digests, others = _own_headers(source)
+    if any(name.startswith((b"cutlass/", b"cute/")) for name in others):
+        source = replace(source, includes=(*source.includes, cutlass_headers()))
+        digests.append(version("nvidia-cutlass"))  # It stands for the headers, and spares reading them all.
+    inputs = source.text, Path(source.name).name, source.options, instance, target, *digests
     key = digest(version("nvidia-cuda-nvrtc-cu12"), _HEADERS, *inputs)
 
     def make() -> bytes:
@@ -80,20 +91,27 @@ def compile_source(source: Source, target: int, kernel: str | None = None) -> Co
     return Compiled(image, symbol or kernel, floats)
 
 
-def _header_digests(source: Source) -> list[str]:
-    """Of the user's own headers that the source may include, so that editing one recompiles."""
+def cutlass_headers() -> Path:
+    return package_file("cutlass_library", "source/include", "cutlass", "Building a CUTLASS kernel")
+
+
+def _own_headers(source: Source) -> tuple[list[str], set[bytes]]:
+    """Digests of the user's headers that it may include, so that editing one recompiles, and other names."""
     digests: dict[Path, str] = {}
+    others: set[bytes] = set()
     pending = [(source.text.encode(), source.includes)]
     while pending:
         text, folders = pending.pop()
         for name in _INCLUDE.findall(text):
             paths = (folder / name.decode(errors="replace") for folder in folders)
             path = next((each.resolve() for each in paths if each.is_file()), None)
-            if path and path not in digests:
+            if path is None:
+                others.add(name)
+            elif path not in digests:
                 content = path.read_bytes()
                 digests[path] = digest(content)
                 pending.append((content, (path.parent, *source.includes)))
-    return list(digests.values())
+    return list(digests.values()), others
 
 
 def _float_parameters(ptx: str) -> dict[str, list[bool | None]]:

@@ -1,12 +1,13 @@
 """What every kind of workload offers."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpusim.trace.kernel import Trace
 
 if TYPE_CHECKING:
     from gpusim.config import Config
+    from gpusim.results.result import Result
 
 
 class Workload(ABC):
@@ -22,3 +23,7 @@ class Workload(ABC):
     @abstractmethod
     def trace(self, config: "Config") -> Trace:
         """The launches to simulate on this GPU. Their blocks are read or emulated on demand."""
+
+    def figures(self, result: "Result") -> dict[str, Any]:
+        """What only the workload can say about its result, such as a GEMM's TFLOP/s."""
+        return {}

@@ -60,7 +60,7 @@ class LaunchWorkload(Workload):
         return max(each.code.target for each in self.launches)
 
     def trace(self, config: Config) -> Trace:
-        session = self._session(config)
+        session = self.session(config)
         timed = [index for index, each in enumerate(self.launches) if each.timed]
         return Trace(self.name, [EmulatedKernel(session, index, self._origin) for index in timed])
 
@@ -68,9 +68,9 @@ class LaunchWorkload(Workload):
         """Every buffer after the last launch, on `config` or else on the GPU that was used last."""
         if config is None and self._latest:
             return self._latest[1].outputs()
-        return self._session(load_config("ampere" if config is None else config)).outputs()
+        return self.session(load_config("ampere" if config is None else config)).outputs()
 
-    def _session(self, config: Config) -> Session:
+    def session(self, config: Config) -> Session:
         key = config.compute_capability, config.sm.count, self.instruction_limit
         if self._latest is None or self._latest[0] != key:
             self._latest = key, Session(self.buffers, self.launches, *key)

@@ -105,7 +105,7 @@ class Buffer:
 
     dtype: "np.dtype[Any]"
     shape: tuple[int, ...]
-    init: Init | Array | None = None  # None for zeros.
+    init: Init | Array | None = None  # None for zeros. A shorter array repeats.
 
     @staticmethod
     def of(array: Array) -> "Buffer":
@@ -128,4 +128,6 @@ class Buffer:
         if isinstance(self.init, Init):
             self.init.fill(data.view(self.dtype))
         elif self.init is not None:
-            data.view(self.dtype)[:] = self.init.reshape(-1)
+            values, target = self.init.reshape(-1), data.view(self.dtype)
+            for first in range(0, len(target), max(1, len(values))):
+                target[first : first + len(values)] = values[: len(target) - first]

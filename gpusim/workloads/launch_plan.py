@@ -12,6 +12,7 @@ from gpusim.emulator.compiler import Source
 from gpusim.emulator.cubin import Cubin, Entry
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Dim3
+from gpusim.workloads.checks import Check
 from gpusim.workloads.launch_buffers import Buffer
 
 MAX_GRID: Final = (2**31 - 1, 65535, 65535)
@@ -51,9 +52,11 @@ class Launch:
     shared_bytes: int = 0  # Dynamic.
     constants: Mapping[str, Buffer] = field(default_factory=dict)  # __constant__ and __device__ variables.
     timed: bool = True  # False for a set-up kernel, which is emulated but not simulated.
-    standalone: bool = False  # Whether a sample of its blocks may skip the timed launches before it.
+    standalone: bool = False  # Whether its trace is the same without the timed launches before it.
     label: str = ""
     places: Mapping[str, str] = field(default_factory=dict)  # "file:line: key" of its keys, for messages.
+    may_wait: bool = True  # False if its blocks never reach the code that waits for other blocks.
+    check: Check | None = None
 
     def error(self, key: str, problem: str) -> InputError:
         return InputError(f"{self.places.get(key, key)}: {problem}")

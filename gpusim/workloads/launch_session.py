@@ -3,7 +3,8 @@
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from gpusim.trace.kernel import Kernel, KernelHeader
 from gpusim.workloads.launch_buffers import Buffer
 from gpusim.workloads.launch_hint import explain_host_code
 from gpusim.workloads.launch_plan import Launch, Packer, Stored, check_block, check_grid
+
+_CHECKED_IN_PART: Final = "Only the output of sampled blocks was checked against NumPy."
 
 
 class _Built(NamedTuple):
@@ -56,6 +59,7 @@ class Session:
         self._cubins: dict[str, Cubin] = {}
         self.built = [self._build(launch, target) for launch in launches]
         self._device: _Device | None = None
+        self.checked: dict[str, int] = {}  # By buffer: the most elements that a check has found right.
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_device": None}
@@ -84,27 +88,26 @@ class Session:
         return _Built(cubin, entry, floats.get(entry.name, ()))
 
     def header(self, index: int) -> KernelHeader:
-        device = self._take(index) if isinstance(self.launches[index].grid, Stored) else None
-        self._device = device or self._device
-        return self._header(index, device)
+        launch = self.launches[index]
+        if not isinstance(launch.grid, Stored):
+            return self._header(index, None)
+        if launch.standalone:
+            return self._header(index, self._set_up_only(index))
+        self._device = self._take(index)
+        return self._header(index, self._device)
 
     def outputs(self) -> dict[str, Array]:
         device = self._device = self._take(len(self.launches))
-        arrays = {name: device.memory.contents(each) for name, each in device.buffers.items()}
-        return {
-            name: arrays[name].view(each.dtype).reshape(each.shape).copy()
-            for name, each in self.buffers.items()
-        }
+        return {name: self._array(device, name).copy() for name in self.buffers}
 
     def emulate(self, index: int, numbers: Sequence[int] | None, notes: list[str]) -> Iterator[Batch]:
         """Run a launch, or some of its blocks. Memory is kept only if it is as a whole run leaves it."""
-        if numbers is not None and self.launches[index].standalone:
-            device = self._fresh()
-            self._catch_up(device, (each for each in range(index) if not self.launches[each].timed))
-        else:
-            device = self._take(index)
+        position = self._device.position if self._device and self._device.position <= index else 0
+        behind = any(each.timed for each in self.launches[position:index])
+        skips = self.launches[index].standalone and (numbers is not None or behind)
+        device = self._set_up_only(index) if skips else self._take(index)
         yield from self._run(device, index, numbers, notes)
-        if numbers is None:
+        if numbers is None and not skips:
             device.position, self._device = index + 1, device
 
     def fingerprint(self, index: int) -> str:
@@ -119,6 +122,15 @@ class Session:
         memory = GlobalMemory()
         buffers = {name: memory.allocate(name, each.size, each.fill) for name, each in self.buffers.items()}
         return _Device(memory, buffers, {key: Module(cubin, memory) for key, cubin in self._cubins.items()})
+
+    def _set_up_only(self, index: int) -> _Device:
+        device = self._fresh()
+        self._catch_up(device, (each for each in range(index) if not self.launches[each].timed))
+        return device
+
+    def _array(self, device: _Device, name: str) -> Array:
+        buffer = self.buffers[name]
+        return device.memory.contents(device.buffers[name]).view(buffer.dtype).reshape(buffer.shape)
 
     def _take(self, index: int) -> _Device:
         """Memory before launch `index`. The session lets go of it, in case it is left half-changed."""
@@ -168,7 +180,12 @@ class Session:
         )
         grid = module.prepare(program, header, arguments, self.sm_count, self.limit)
         grid.notes = notes
-        return run_grid(program, grid, range(header.block_count) if numbers is None else numbers)
+        yield from run_grid(program, grid, range(header.block_count) if numbers is None else numbers)
+        if check := self.launches[index].check:
+            count = check.run(partial(self._array, device), self.buffers[check.output], numbers is None)
+            self.checked[check.output] = max(count, self.checked.get(check.output, 0))
+            if numbers is not None and _CHECKED_IN_PART not in notes:
+                notes.append(_CHECKED_IN_PART)
 
 
 class EmulatedKernel(Kernel):
@@ -178,7 +195,8 @@ class EmulatedKernel(Kernel):
         cubin, entry, _ = session.built[index]
         program = load_program(cubin, entry.name)
         self.instructions = list(program.instructions)
-        self.blocks_wait = program.blocks_wait  # For each other, so a sample costs as much as all before it.
+        # For each other, so a sample costs as much as all before it.
+        self.blocks_wait = program.blocks_wait and session.launches[index].may_wait
 
     def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
         if numbers is not None and len(numbers) < self.header.block_count:
@@ -209,5 +227,5 @@ class EmulatedKernel(Kernel):
                 yield Block(
                     block.number, [WarpTrace(each.steps, each.bases, each.lanes) for each in block.warps]
                 )
-                if not wanted:
+                if not wanted and not self._session.launches[self._index].check:
                     return

@@ -2,7 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from importlib import resources
 from pathlib import Path
 
@@ -17,15 +18,23 @@ WorkloadSource = Workload | str | os.PathLike[str]
 _EXAMPLE_SUFFIXES = (".gpusim", ".yaml")  # A recording comes first, as it needs no toolchain.
 
 
-def load_workload(source: WorkloadSource) -> Workload:
-    """Load a command list, a trace folder, a kernel file, a native trace, a launch file or an example."""
+def load_workload(source: WorkloadSource, /, **parameters: int) -> Workload:
+    """Load a trace (list, folder, kernel file or native), a launch file, a network or an example.
+
+    A network's parameters are keywords, or follow its name, as in "bert-layer:batch=8,seq=512".
+    """
     if isinstance(source, Workload):
+        _refuse_parameters(source.name, parameters)
         return source
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"A {type(source).__name__} is not a workload. Give a path, an example's name or a Workload."
         )
-    path = _locate(os.fspath(source))
+    name, given = _split_parameters(os.fspath(source), parameters)
+    path = _locate(name)
+    if path.name.lower().endswith((".yaml", ".yml")) and not path.is_dir():
+        return _load_yaml(path, given)
+    _refuse_parameters(name, given)
     if path.is_dir():
         return _load_folder(path)
     for suffixes, load in _LOADERS.items():
@@ -41,7 +50,27 @@ def bundled_examples() -> dict[str, Path]:
     for suffix in _EXAMPLE_SUFFIXES:
         for path in root.rglob(f"*{suffix}"):
             found.setdefault(path.with_suffix(""), path)
-    return {name.relative_to(root).as_posix(): found[name] for name in sorted(found)}
+    models = sorted(Path(str(resources.files("gpusim.models"))).glob("*.yaml"))
+    traces = {name.relative_to(root).as_posix(): found[name] for name in sorted(found)}
+    return traces | {path.stem: path for path in models}
+
+
+def _split_parameters(source: str, keywords: Mapping[str, object]) -> tuple[str, dict[str, object]]:
+    given = dict(keywords)
+    match = re.fullmatch(r"(.+):(\w+=[^:/\\]*)", source)
+    if not match or os.access(source, os.F_OK):
+        return source, given
+    for item in match[2].split(","):
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or name in given:
+            raise InputError(f"{source}: give each parameter once, as in {match[1]}:batch=8,seq=512.")
+        given[name] = value
+    return match[1], given
+
+
+def _refuse_parameters(name: str, parameters: Mapping[str, object]) -> None:
+    if parameters:
+        raise InputError(f"{name}: only a network's file has parameters. Leave out {', '.join(parameters)}.")
 
 
 def _locate(source: str) -> Path:
@@ -75,9 +104,16 @@ def _load_native(path: Path) -> Workload:
     return RecordedWorkload(read_native(path))
 
 
-def _load_launch_file(path: Path) -> Workload:
+def _load_yaml(path: Path, parameters: Mapping[str, object]) -> Workload:
+    from gpusim.config.yaml_reader import read_yaml
     from gpusim.workloads.launch import load_launch_file  # The emulator is slow to import.
 
+    document = read_yaml(path, "launch or network")
+    if document.data.keys() & {"layers", "inputs"}:
+        from gpusim.workloads.networks.network import Network
+
+        return Network(document, parameters)
+    _refuse_parameters(str(path), parameters)
     return load_launch_file(path)
 
 
@@ -91,6 +127,5 @@ def _refuse_cuda_file(path: Path) -> Workload:
 _LOADERS: dict[tuple[str, ...], Callable[[Path], Workload]] = {
     KERNEL_SUFFIXES: _load_kernel_file,
     (".gpusim",): _load_native,
-    (".yaml", ".yml"): _load_launch_file,
     (".cu", ".ptx", ".cubin"): _refuse_cuda_file,
 }

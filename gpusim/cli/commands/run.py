@@ -1,6 +1,6 @@
 """`gpusim run` and `gpusim show`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,26 @@ def run(workload: WorkloadArgument, options: RunOptions, outputs: Outputs) -> No
     from gpusim.workloads.resolve import load_workload
 
     outputs.check(inputs=[workload, options.config])
-    outputs.deliver(run_workload(load_workload(workload), options, outputs))
+    loaded = load_workload(workload)
+    result = run_workload(loaded, options, outputs)
+    figures = loaded.figures(result)
+    outputs.deliver(result, figures, _layers_text(figures["layers"]) if "layers" in figures else "")
+
+
+def _layers_text(layers: list[dict[str, Any]]) -> str:
+    from gpusim.results.text import aligned, shown
+
+    total = sum(layer["time_us"] for layer in layers)
+    rows = [
+        [
+            *(layer["name"], layer["op"], "x".join(map(str, layer["shape"]))),
+            *(f"{layer['time_us']:,.2f}", f"{layer['time_us'] / total:.1%}", shown(layer["tflops"], ",.1f")),
+            *(f"{layer['tensor_utilisation']:.0%}", f"{layer['dram_utilisation']:.0%}"),
+        ]
+        for layer in layers
+    ]
+    headings = ["layer", "op", "output", "time us", "share", "TFLOP/s", "tensor", "DRAM"]
+    return aligned([headings, *rows], left=(0, 1, 2))
 
 
 @option_groups

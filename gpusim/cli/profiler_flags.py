@@ -1,0 +1,90 @@
+"""cutlass_profiler's flags, with its lists and ranges of values."""
+
+import dataclasses
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Final
+
+import typer
+
+from gpusim.errors import InputError
+
+MAX_PROBLEMS: Final = 10_000
+
+Values = str | None
+
+
+def _flag(name: str, metavar: str, description: str = "", *other_names: str) -> Any:
+    return typer.Option(f"--{name}", *other_names, metavar=metavar, help=description)
+
+
+@dataclass(frozen=True)
+class ProfilerFlags:
+    m: Annotated[str, _flag("m", "N", "Rows of A and D.")]
+    n: Annotated[str, _flag("n", "N", "Columns of B and D.")]
+    k: Annotated[str, _flag("k", "N", "Columns of A and rows of B.")]
+    operation: Annotated[Values, _flag("operation", "gemm|spgemm", "spgemm has a 2:4 sparse A.")] = None
+    op_class: Annotated[Values, _flag("op_class", "CLASS", "simt, wmmatensorop or tensorop.")] = None
+    A: Annotated[
+        Values, _flag("A", "TYPE:LAYOUT", "f16 (default), bf16, tf32, f32, f64, s8, fe4m3 or fe5m2; row.")
+    ] = None
+    B: Annotated[Values, _flag("B", "TYPE:LAYOUT", "By default A's type, and column.")] = None
+    C: Annotated[Values, _flag("C", "TYPE:LAYOUT", "Also D's. The default layout is row.")] = None
+    accum: Annotated[Values, _flag("accum", "TYPE", "The accumulator.", "--accumulator-type")] = None
+    alpha: Annotated[Values, _flag("alpha", "X", "D = alpha A B + beta C. The default is 1.")] = None
+    beta: Annotated[Values, _flag("beta", "X", "The default is 0.")] = None
+    cta_m: Annotated[Values, _flag("cta_m", "N", "A block's tile.")] = None
+    cta_n: Annotated[Values, _flag("cta_n", "N")] = None
+    cta_k: Annotated[Values, _flag("cta_k", "N")] = None
+    warps_m: Annotated[Values, _flag("warps_m", "N", "A block's warps.")] = None
+    warps_n: Annotated[Values, _flag("warps_n", "N")] = None
+    warps_k: Annotated[Values, _flag("warps_k", "N")] = None
+    inst_m: Annotated[Values, _flag("inst_m", "N", "The MMA instruction's shape.")] = None
+    inst_n: Annotated[Values, _flag("inst_n", "N")] = None
+    inst_k: Annotated[Values, _flag("inst_k", "N")] = None
+    stages: Annotated[Values, _flag("stages", "N", "Tiles of A and B in shared memory.")] = None
+    batch_count: Annotated[Values, _flag("batch_count", "N", "GEMMs in one launch.", "--batch-count")] = None
+    split_k_slices: Annotated[Values, _flag("split_k_slices", "N", "Slices of k.", "--split-k-slices")] = None
+    split_k_mode: Annotated[
+        Values, _flag("split_k_mode", "MODE", "serial, parallel or streamk.", "--split-k-mode")
+    ] = None
+    seed: Annotated[Values, _flag("seed", "N", "For the data.")] = None
+    dist: Annotated[Values, _flag("dist", "uniform,min:-4,max:4", "The data are whole numbers.")] = None
+    iterations: Annotated[
+        int, _flag("profiling-iterations", "N", "One launch is simulated, whatever N is.", "--iterations")
+    ] = 1
+    providers: Annotated[str, _flag("providers", "cutlass", "The only one.", "--provider")] = "cutlass"
+
+    def problems(self) -> list[dict[str, Any]]:
+        """Every combination of the values, as keywords for `gemm`."""
+        given = {name: text for name, text in dataclasses.asdict(self).items() if text is not None}
+        del given["iterations"]
+        if given.pop("providers").lower() != "cutlass":
+            raise InputError(
+                f"--providers={self.providers}: only CUTLASS's kernels can be built. Use cutlass."
+            )
+        values = {name: [text] if name == "dist" else _values(name, text) for name, text in given.items()}
+        if math.prod(map(len, values.values())) > MAX_PROBLEMS:
+            raise InputError(f"The lists and ranges make over {MAX_PROBLEMS:,} GEMMs. Give fewer values.")
+        return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+
+def _values(name: str, text: str) -> list[Any]:
+    from gpusim.config.yaml_reader import parse_scalar
+
+    values: list[Any] = []
+    for item in (each.strip().lower() for each in text.split(",")):
+        if not item or re.fullmatch(r"0\d+", item):
+            raise InputError(
+                f"--{name}={text}: commas go between values, as in 512,1024. Remove the stray one."
+            )
+        if match := re.fullmatch(r"(-?\d{1,10}):(-?\d{1,10})(?::(\d{1,10}))?", item):
+            start, end, step = (int(each or 1) for each in match.groups())
+            if start > end or not step:
+                raise InputError(f"--{name}={text}: a range is start:end:step and rises, as in 256:1024:256.")
+            values += range(start, end + 1, step)[: MAX_PROBLEMS + 1]
+        else:
+            values.append(parse_scalar(item))
+    return list(dict.fromkeys(values))

@@ -1,0 +1,69 @@
+"""Compares what a launch wrote with NumPy's answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from gpusim.emulator.arrays import Array
+from gpusim.errors import SimulationError
+from gpusim.workloads.launch_buffers import Buffer
+
+Read = Callable[[str], Array]  # A buffer by name, as the launch left it.
+# Some rows and columns of the right answer. Rows run over all dimensions of the output but the last.
+Reference = Callable[[Read, Array, Array], Array]
+
+_SAMPLED_ROWS: Final = 64
+_SAMPLED_COLUMNS: Final = 256
+
+
+@dataclass(frozen=True)
+class Check:
+    """The reference works from the launch's own inputs, so it holds whatever ran before."""
+
+    output: str
+    reference: Reference
+    rounding: float  # The error allowed, as a share of the element...
+    drift: float = 0.0  # ...plus this share of the largest one, for sums that are rounded on the way.
+
+    def run(self, read: Read, buffer: Buffer, whole: bool) -> int:
+        """Return how many elements agree, or raise. After a sample of blocks, look at some that changed."""
+        found = read(self.output).reshape(-1, buffer.shape[-1])
+        if whole:
+            rows, columns = np.arange(found.shape[0]), np.arange(found.shape[1])
+            compared = np.ones(found.shape, bool)
+        else:
+            changed = _changed(found, buffer)
+            rows = _spread(np.flatnonzero(changed.any(axis=1)), _SAMPLED_ROWS)
+            columns = _spread(np.flatnonzero(changed[rows].any(axis=0)), _SAMPLED_COLUMNS)
+            compared = changed[np.ix_(rows, columns)]
+        if not compared.any():
+            return 0
+        actual, expected = found[np.ix_(rows, columns)].astype(float), self.reference(read, rows, columns)
+        allowed = self.rounding * np.abs(expected) + self.drift * np.abs(expected).max()
+        wrong = compared & ~(np.abs(actual - expected) <= allowed)
+        if wrong.any():
+            row, column = np.argwhere(wrong)[0]
+            overflow = (
+                " Its type overflows: use a wider one, or smaller values." * np.isinf(actual).any().item()
+            )
+            raise SimulationError(
+                f"'{self.output}' differs from NumPy in {wrong.sum():,} of {compared.sum():,} elements. Row "
+                f"{rows[row]}, column {columns[column]} is {actual[row, column]:g}, and should be "
+                f"{expected[row, column]:g}.{overflow}"
+            )
+        return int(compared.sum())
+
+
+def _changed(found: Array, buffer: Buffer) -> Array:
+    first = np.zeros(buffer.size, np.uint8)
+    buffer.fill(first)
+    bits = f"u{found.itemsize}"
+    return np.asarray(found.view(bits) != first.view(bits).reshape(found.shape))
+
+
+def _spread(indices: Array, most: int) -> Array:
+    if len(indices) <= most:
+        return indices
+    return np.asarray(indices[np.linspace(0, len(indices) - 1, most).astype(int)])

@@ -1,0 +1,139 @@
+"""A GEMM as the user asks for it, checked as far as that is possible without a GPU."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Final, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, NonNegativeInt, model_validator
+
+from gpusim.config.validation import validate
+from gpusim.config.yaml_reader import Document
+from gpusim.workloads.gemm.elements import ELEMENTS, INPUTS
+
+_LAYOUTS: Final = {"row": "row", "t": "row", "column": "column", "col": "column", "n": "column"}
+_LARGEST_VALUE: Final = 16  # Every type holds the whole numbers up to here, or rounds them harmlessly.
+
+Size = Annotated[int, Field(gt=0, lt=2**31)]
+Count = Annotated[int, Field(gt=0, le=65535)]
+Small = Annotated[int, Field(gt=0, le=1024)]
+
+
+class Operand(NamedTuple):
+    element: str
+    layout: str
+
+    def transposed(self) -> "Operand":
+        return Operand(self.element, "row" if self.layout == "column" else "column")
+
+
+class Problem(BaseModel, frozen=True, extra="forbid"):
+    """The fields are cutlass_profiler's flags. None leaves the choice to the architecture."""
+
+    m: Size
+    n: Size
+    k: Size
+    operation: Literal["gemm", "spgemm"] = "gemm"
+    op_class: Literal["simt", "wmmatensorop", "tensorop"] | None = None
+    A: str = ""
+    B: str = ""
+    C: str = ""
+    accum: str | None = None
+    alpha: FiniteFloat = 1
+    beta: FiniteFloat = 0
+    cta_m: Small | None = None
+    cta_n: Small | None = None
+    cta_k: Small | None = None
+    warps_m: Small | None = None
+    warps_n: Small | None = None
+    warps_k: Small | None = None
+    inst_m: Small | None = None
+    inst_n: Small | None = None
+    inst_k: Small | None = None
+    stages: Annotated[int, Field(ge=2, le=32)] | None = None
+    batch_count: Count = 1
+    split_k_slices: Count = 1
+    split_k_mode: Literal["serial", "parallel", "streamk"] = "serial"
+    seed: NonNegativeInt = 2019
+    dist: Annotated[str, BeforeValidator(str)] = "uniform"
+
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Problem":
+        return validate(Problem, Document(dict(values), "gemm"))
+
+    @cached_property
+    def a(self) -> Operand:
+        return _operand("A", self.A, Operand(_operand("B", self.B, Operand("f16", "")).element, "row"))
+
+    @cached_property
+    def b(self) -> Operand:
+        return _operand("B", self.B, Operand(self.a.element, "column"))
+
+    @cached_property
+    def c(self) -> Operand:
+        return _operand("C", self.C, Operand(ELEMENTS[self.a.element].outputs[0], "row"))
+
+    @property
+    def accumulator(self) -> str:
+        return self.accum or ELEMENTS[self.a.element].accumulators[0]
+
+    @property
+    def sparse(self) -> bool:
+        return self.operation == "spgemm"
+
+    @property
+    def operations(self) -> int:
+        """A sparse GEMM counts its zeros, as NVIDIA's peaks do."""
+        return 2 * self.m * self.n * self.k * self.batch_count
+
+    @property
+    def value_range(self) -> tuple[int, int]:
+        match = re.fullmatch(r"0|uniform(?:,min:(-?\d{1,3}),max:(-?\d{1,3}))?(?:,scale:0)?", self.dist)
+        low, high = (int(match[1]), int(match[2])) if match and match[1] else (-4, 4)
+        if not match or not -_LARGEST_VALUE <= low <= high <= _LARGEST_VALUE:
+            raise ValueError(
+                f"dist is '{self.dist}'. Use uniform, or uniform,min:-2,max:2 with whole numbers of at most "
+                f"{_LARGEST_VALUE}. The values do not change the timing"
+            )
+        return low, high
+
+    def row_major(self) -> "Problem":
+        """CUTLASS writes a column-major D as the row-major transpose, the product of B's and A's."""
+        if self.c.layout == "row":
+            return self
+        flipped = {"A": self.b, "B": self.a, "C": self.c}
+        operands = {name: ":".join(each.transposed()) for name, each in flipped.items()}
+        return Problem.of(self.model_dump() | operands | {"m": self.n, "n": self.m})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _one_of("A's type", self.a.element, INPUTS)
+        a = ELEMENTS[self.a.element]
+        mixable = ("fe4m3", "fe5m2") if a.family == "fp8" else (self.a.element,)
+        _one_of(f"with {self.a.element} in A, B's type", self.b.element, mixable)
+        _one_of(f"with {self.a.element} inputs, C's type", self.c.element, a.outputs)
+        _one_of(f"with {self.a.element} inputs, accum", self.accumulator, a.accumulators)
+        _ = self.value_range
+        if self.accumulator == "s32" and not all(
+            x % 1 == 0 and abs(x) < 2**15 for x in (self.alpha, self.beta)
+        ):
+            raise ValueError("an integer GEMM needs whole numbers below 32768 for alpha and beta")
+        if self.batch_count > 1 and (self.split_k_slices > 1 or self.split_k_mode == "parallel"):
+            raise ValueError("CUTLASS cannot split a batch along k. Leave out batch_count or the split")
+        if self.sparse and (self.c.layout == "column" or self.split_k_mode == "streamk"):
+            raise ValueError("CUTLASS's sparse kernels have neither stream-K nor a column-major C")
+        if self.op_class == "wmmatensorop" and self.stages not in (None, 2):
+            raise ValueError(f"CUTLASS has no {self.stages}-stage WMMA kernel. Use 2 stages, or tensorop")
+        return self
+
+
+def _operand(name: str, text: str, default: Operand) -> Operand:
+    element, _, layout = ("" if part == "*" else part for part in text.lower().partition(":"))
+    if layout and layout not in _LAYOUTS:
+        raise ValueError(f"{name} has the layout '{layout}'. Use row or column, as in f16:column")
+    return Operand(element or default.element, _LAYOUTS.get(layout, default.layout))
+
+
+def _one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{what} cannot be '{value}'. Use {' or '.join(choices)}")

@@ -1,0 +1,1 @@
+"""Networks: YAML lists of layers over the kernels in models/."""

@@ -1,0 +1,134 @@
+"""Reads a network file into a workload."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Final
+
+from pydantic import BaseModel, Field
+
+from gpusim.config.validation import suggest, validate
+from gpusim.config.yaml_reader import Document, Key
+from gpusim.errors import InputError
+from gpusim.workloads.model import ModelWorkload, Plan
+from gpusim.workloads.networks.attention import Attention, DecodeAttention
+from gpusim.workloads.networks.expressions import evaluate, remedy
+from gpusim.workloads.networks.layer import Layer, Name, Shape, Size, need, tensor
+from gpusim.workloads.networks.products import Convolution, Linear
+from gpusim.workloads.networks.simple import Add, AlongRows, Elementwise, Rotary, Swiglu, Transpose
+
+if TYPE_CHECKING:
+    from gpusim.results.result import Result
+
+FORMAT_VERSION: Final = 1
+_MOST_ELEMENTS: Final = 2**31 - 1
+_OPS: Final[dict[str, type[Layer]]] = {
+    "linear": Linear,
+    "convolution": Convolution,
+    "attention": Attention,
+    "decode_attention": DecodeAttention,
+    "rotary": Rotary,
+    **dict.fromkeys(("softmax", "layer_norm", "rms_norm", "sum"), AlongRows),
+    **dict.fromkeys(("relu", "gelu"), Elementwise),
+    "swiglu": Swiglu,
+    "add": Add,
+    "transpose": Transpose,
+}
+
+
+class _Keys(BaseModel, frozen=True, extra="forbid"):
+    parameters: dict[Name, Size] = Field(default_factory=dict)
+    inputs: Annotated[
+        dict[Name, Annotated[list[int | str], Field(min_length=1, max_length=8)]], Field(min_length=1)
+    ]
+    layers: Annotated[list[dict[str, Any]], Field(min_length=1)]
+
+
+class Network(ModelWorkload):
+    """Layers over f16 tensors, with random weights."""
+
+    def __init__(self, document: Document, parameters: Mapping[str, object]) -> None:
+        document.pop_version(FORMAT_VERSION)
+        keys = validate(_Keys, document)
+        self._document = document
+        self._parameters = keys.parameters | {
+            name: self._given(name, parameters, keys) for name in parameters
+        }
+        changes = ",".join(f"{name}={self._parameters[name]}" for name in parameters)
+        self.name = ":".join(filter(None, [Path(document.source).stem, changes]))
+        self._shapes: dict[str, Shape] = {}
+        for name, sizes in keys.inputs.items():
+            with self._at(("inputs", name)):
+                self._define(name, tuple(map(self._size, sizes)))
+        self._layers = [self._layer(("layers", index), each) for index, each in enumerate(keys.layers)]
+
+    def figures(self, result: "Result") -> dict[str, Any]:
+        layers = {layer.name: layer for layer in self._layers}
+        rows = []
+        for record in result.records:
+            layer = layers[record.label]
+            operations = layer.operations(self._shapes)
+            rows.append(
+                {
+                    "name": layer.name,
+                    "op": layer.op,
+                    "shape": list(self._shapes[layer.name]),
+                    "time_us": record.time_us,
+                    "tflops": operations / record.time_us / 1e6 if operations else None,
+                    "tensor_utilisation": record.utilisation["tensor"],
+                    "dram_utilisation": record.utilisation["dram"],
+                }
+            )
+        return {"parameters": self._parameters, "layers": rows}
+
+    def _fill(self, plan: Plan) -> None:
+        plan.buffers |= {name: tensor(name, shape) for name, shape in self._shapes.items()}
+        for layer in self._layers:
+            layer.launch(plan)
+
+    def _given(self, name: str, parameters: Mapping[str, object], keys: _Keys) -> int:
+        source, text = self._document.source, str(parameters[name]).strip()
+        if name not in keys.parameters:
+            raise InputError(f"{source}: there is no parameter '{name}'. {remedy(name, keys.parameters)}")
+        if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+            raise InputError(f"{source}: the parameter {name} is '{text}'. Give a whole number from 1 up.")
+        return int(text)
+
+    @contextmanager
+    def _at(self, key: Key) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            problem = str(error)
+            raise self._document.error(key, problem + "." * (problem[-1] not in ".?")) from None
+
+    def _size(self, value: Any) -> Any:
+        return evaluate(value, self._parameters) if isinstance(value, str) else value
+
+    def _define(self, name: str, shape: Shape) -> None:
+        need(name not in self._shapes, f"the name '{name}' is taken. Choose another")
+        need(
+            min(shape) > 0 and math.prod(shape) <= _MOST_ELEMENTS,
+            f"the shape is {list(shape)}. Give sizes from 1 up, with fewer than 2^31 elements in all",
+        )
+        self._shapes[name] = shape
+
+    def _layer(self, key: Key, given: dict[str, Any]) -> Layer:
+        op = str(given.get("op", ""))
+        if op not in _OPS:
+            problem = f"there is no op '{op}'" if op else "is missing"
+            raise self._document.error((*key, "op"), f"{problem}. {suggest(op, _OPS, 'ops')}")
+        values = {"input": list(self._shapes)[-1]} | given
+        for name, field in _OPS[op].model_fields.items():
+            with self._at((*key, name)):
+                if name in given and field.annotation is int:
+                    values[name] = self._size(given[name])
+                elif name in ("input", "add") and name in given and str(given[name]) not in self._shapes:
+                    choices = suggest(str(given[name]), self._shapes, "names")
+                    raise ValueError(f"no input or earlier layer is named '{given[name]}'. {choices}")
+        origins: dict[Key, str] = {(name,): self._document.where(*key, name) for name in given}
+        layer = validate(_OPS[op], Document(values, self._document.where(*key), origins))
+        with self._at(key):
+            self._define(layer.name, layer.shape(self._shapes))
+        return layer

@@ -45,8 +45,8 @@ class Sm(Section, frozen=True):
     subcores: Count = Field(le=16, description="Warp schedulers, each with its own pipes and registers.")
     scheduler: str = Field(description="gty (greedy, then youngest), gto, lrr, two-level, or your own.")
     dependences: Literal["auto", "control_bits", "scoreboard"] = Field(
-        description="control_bits, scoreboard, or auto: control bits if the code has them, is of this generation, and was "
-        "compiled for these fixed latencies."
+        description="control_bits, scoreboard, or auto: control bits if the code has them, is of this "
+        "generation, and was compiled for these fixed latencies."
     )
     max_warps: Count = Field(description="Resident warps.")
     max_blocks: Count = Field(description="Resident blocks.")

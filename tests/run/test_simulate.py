@@ -153,12 +153,12 @@ def test_your_own_dram_model_and_hash_plug_in_by_name():
         gpusim.simulate(workload(*reads("a")), gpu({"dram.model": name})) for name in ("fcfs", "slow")
     )
     assert slow.cycles - usual.cycles == 1000 - (15 + 128 // 16)
-    with pytest.raises(gpusim.InputError, match="gave -1. It must give 0 to 3"):
+    with pytest.raises(gpusim.InputError, match=r"gave -1\. It must give 0 to 3"):
         gpusim.simulate(workload(*reads("a")), gpu({"l2.hash": "broken"}))
 
 
 def test_an_unknown_policy_lists_the_known_ones():
-    with pytest.raises(gpusim.InputError, match="sm.scheduler is 'gtoo'.*gto, lrr"):
+    with pytest.raises(gpusim.InputError, match=r"sm.scheduler is 'gtoo'.*gto, lrr"):
         gpusim.simulate("vecadd", gpu({"sm.scheduler": "gtoo"}))
 
 

@@ -95,6 +95,8 @@ class Estimator:
         active = min(total, self.config.sm.count)
         blocks = _read(kernel, choose_blocks(total, min(total, _PILOT_BLOCKS), 1))
         size = max(1.0, statistics.fmean(map(instruction_count, blocks)) if blocks else 0.0)
+        if not blocks and total > _PILOT_BLOCKS:
+            raise _NeedsDetailError("its trace holds few of its blocks")
         if total <= _PILOT_BLOCKS:
             return _Sample(active, total, blocks, 0.0)
         budget = float(self.budget)

@@ -10,6 +10,7 @@ from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
 PIECE_BYTES = 64
+_MOST_READERS = 2.0  # Blocks drift apart, so of many readers only the leaders wait for DRAM.
 _REGION_GAP = (2 << 20) // PIECE_BYTES  # Sampled pieces less than 2 MiB apart are taken for one buffer.
 
 
@@ -74,7 +75,7 @@ def estimate_reuse(footprint: Footprint, share: float, wave: int, capacity: int)
     seen, total = _pooled(reads, window, share)
     if seen == 0:
         return Reuse(l2_share=share)
-    readers = max(1.0, seen / (share * total))
+    readers = min(_MOST_READERS, max(1.0, seen / (share * total)))
     while window < len(reads):
         wider = _pooled(reads, 2 * window, share)
         if wider[1] * 2 * window / max(len(reads), 2 * window) > capacity:

@@ -1,6 +1,7 @@
 """Which blocks stand for a kernel, and the slice of the chip that they run on."""
 
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -39,7 +40,10 @@ def choose_blocks(total: int, count: int, stratum: int) -> list[int]:
     chosen: list[int] = []
     for first in range(0, count, stratum):
         last = min(count, first + stratum)
-        chosen += generator.sample(range(first * total // count, last * total // count), last - first)
+        start, end = first * total // count, last * total // count
+        chosen += [
+            start + each for each in generator.sample(range(min(end - start, sys.maxsize)), last - first)
+        ]
     return sorted(chosen)
 
 

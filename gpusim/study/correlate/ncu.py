@@ -55,7 +55,8 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
     """The card, and the launches in the order in which they ran."""
     launches: dict[int, ProfiledLaunch] = {}
     units: dict[str, str] | None = None
-    name, attributes = "the profiled card", {}
+    name = "the profiled card"
+    attributes: dict[str, float] = {}
     for line, row in read_rows(path, "ID", "the output of ncu --csv"):
         place = f"{path}:{line}"
         if "Kernel Name" not in row:
@@ -74,9 +75,9 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
             if launch.metrics.setdefault(metric, value) != value and metric == CYCLES:
                 raise InputError(f"{place}: ID {number} already has other cycles. Give one run's file.")
         name = row.get(f"{_ATTRIBUTE}display_name", name)
-        if capability := re.fullmatch(r"(\d+)(?:\.(\d))?", row.get("CC", "")):
-            attributes["compute_capability_major"] = float(capability[1])
-            attributes["compute_capability_minor"] = float(capability[2] or 0)
+        if row.get("CC"):
+            major, minor = divmod(round(10 * parse_number(row["CC"], f"{place}: CC")), 10)
+            attributes |= {"compute_capability_major": major, "compute_capability_minor": minor}
 
     if not launches:
         raise InputError(f"{path}: has no launches. Give the details or the raw page of ncu --csv.")

@@ -73,9 +73,11 @@ def _mma_defines(types: str, shape: str) -> dict[str, object]:
     if (inputs, size) == ("f16", "m8n8k4"):  # PTX has all of Volta's steps in one instruction.
         c = 8 if accumulator == "f32" else 4
     name = "e4m3" if inputs == "fp8" else inputs
+    # Turing's one-bit shape has only XOR, which Hopper lacks.
+    counting = "" if inputs != "b1" else ".xor.popc" if size == "m8n8k128" else ".and.popc"
     operation = f"mma{'.sp' * sparse}.sync.aligned.{size}.row.col"
     return {
-        "MMA": f"{operation}.{accumulator}.{name}.{name}.{accumulator}{'.and.popc' * (inputs == 'b1')}",
+        "MMA": f"{operation}.{accumulator}.{name}.{name}.{accumulator}{counting}",
         "A_COUNT": a,
         "B_COUNT": b,
         "C_COUNT": c,

@@ -31,7 +31,7 @@ EXPORTED = ("saxpy", "transpose_padded", "softmax_rows", "int_hash", "sgemm_tile
 EXPORTED_INSTRUCTIONS = 300_000
 
 # On an RTX 2060 these are many waves long. The last two are irregular.
-MANY_WAVES = ("stencil2d", "block_scan", "conv_const", "kepler_f64", "triton_softmax", "mandelbrot")
+MANY_WAVES = ("stencil2d", "block_scan", "triton_softmax", "kepler_f64", "mandelbrot")
 
 # Library GEMMs, f16 in and f32 accumulated: the preset, m, n, k and the published TFLOP/s.
 LIBRARY_GEMMS = (
@@ -56,7 +56,7 @@ def command(*arguments: object) -> tuple[dict, float, float]:
 def export(case: str, folder: Path, instructions: int) -> Path:
     """The first blocks of a measured case, compiled for sm_86, in Accel-Sim's format."""
     original = load_launch_file(SILICON / "cases" / f"{case}.yaml")
-    path = SILICON / "kernels" / f"{original.launches[0].code.name.partition('.')[0]}.cu"
+    path = SILICON / "kernels" / Path(original.launches[0].code.origin).name.replace(".sm_90.cubin", ".cu")
     source = Source(path.read_text(), path.name, (path.parent,), (), 86)
     launch = dataclasses.replace(original.launches[0], code=source)
     kernel = LaunchWorkload(case, original.buffers, [launch]).trace(gpusim.load_config("rtx3070")).kernels[0]
@@ -122,7 +122,7 @@ def large(_: list[str]) -> None:
         },
         "4096-cube GEMM": [*gemm, "--k=4096", "--config=ampere"],
         "4096x4096x1024 GEMM, turing": [*gemm, "--k=1024", "--config=turing"],
-        "Llama layer, 2,048 tokens": ["run", "llama-prefill:sequence=2048", "--config=ampere"],
+        "Llama layer, 2,048 tokens": ["run", "llama-prefill", "--config=ampere"],
     }
     for name, arguments in runs.items():
         if "GEMM" in name:  # Compile the kernel, which does not depend on the size.

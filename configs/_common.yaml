@@ -46,9 +46,9 @@ constant:
   interval: 8               # [H100]
 
 mio:
-  queue: 8                  # cicuvc/nvidia-sass-document, for Hopper
-  lg_queue: 16              # [guess]
-  lsu_slots: 8              # about 30 for the SM; same source
+  queue: 6                  # [H100] 14 with the slots below
+  lg_queue: 12              # [H100] 16 with the slots below
+  lsu_slots: 8              # about 30 for the SM, in cicuvc/nvidia-sass-document
   lg_slots: 4               # [guess]
   operand_interval: 2       # same source
   read_latency: 8           # [Huerta]
@@ -95,12 +95,12 @@ dram:
   activate_interval: 4.5ns  # [JEDEC]; with it, random reads get two thirds of the peak, as on an [H100]
   turnaround: 10ns          # [JEDEC]
   refresh_interval: 3900ns  # [JEDEC]
-  refresh_time: 210ns       # [H100] the tail of its latency, and 94% of its peak bandwidth
+  refresh_time: 223ns       # [H100] the tail of its latency, and 94% of its peak bandwidth
 
 launch:
   overhead: 3900            # [H100] as Nsight Compute sees it
   block_interval: 1.2       # [H100]
   queued_blocks: 5          # [H100]
-  block_latency: 212        # [H100]
+  block_latency: 250        # [H100]
   warp_interval: 4          # [H100]
   overlap_streams: false

@@ -78,7 +78,7 @@ l2:
   bytes_per_clock: 64       # [spec]
   coalescing: 4             # [H100] where all SMs read the same lines, the L2 counts about a quarter
   fill_size: 64B            # [H100]
-  fabric_latency: 48        # [H100]
+  fabric_latency: 45        # [H100]
 
 dram:
   channels: 160             # [spec] five HBM3 stacks, 3,352 GB/s

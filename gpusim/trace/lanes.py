@@ -23,7 +23,7 @@ class Lanes:
         self.width = width
         self.mask = mask  # Never 0. For LDSM, only the lanes that give a row.
         self.offsets = offsets  # In bytes, one for each set bit of the mask.
-        # The lanes of an LDGSTS whose source and destination lie differently within their sectors.
+        # The lanes of an LDGSTS whose sector is split between two sectors of shared memory.
         self.skewed = skewed
         self._local = space is Space.LOCAL
         # Footprints depend only on the low bits of the base, its phase. Most patterns meet just one.

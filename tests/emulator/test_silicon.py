@@ -44,3 +44,12 @@ def test_a_hopper_only_kernel_is_refused_with_its_instructions():
     workload = load_launch_file(ROOT / "silicon" / "cases" / "triton_matmul.yaml")
     with pytest.raises(InputError, match=r"lacks: HGMMA\.64x.*WARPGROUP\.ARRIVE"):
         next(workload.trace(load_config("hopper")).kernels[0].blocks([0]))
+
+
+@pytest.mark.parametrize(
+    ("case", "skewed"), [("mma_gemm_f16", {0, 0xF0F0F0F0}), ("cutlass_gemm_f16_512", {0})]
+)
+def test_only_padded_rows_split_the_sectors_of_a_copy(case, skewed):
+    """The H100 counts 24 sectors for the copies into 80-byte rows, and 16 for CUTLASS's swizzled ones."""
+    kernel = load_launch_file(SILICON / "cases" / f"{case}.yaml").trace(load_config("hopper")).kernels[0]
+    assert {lanes.skewed for lanes in next(kernel.blocks([0])).warps[0].lanes} == skewed

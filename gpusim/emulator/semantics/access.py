@@ -13,7 +13,7 @@ from gpusim.emulator.addressing import (
     targets,
     without_idle_lanes,
 )
-from gpusim.emulator.arrays import LANES, Array, pack_lanes, spread, word
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread, word
 from gpusim.emulator.memory import GLOBAL_BASE
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.recorder import ACCESSES
@@ -110,14 +110,26 @@ def copy_to_shared(w: Warps, op: Op) -> Array:
     if "ZFILL" in op.has:  # The source's low bits say how many bytes to leave out.
         missing = source & width - 1
         source, sizes = source - missing, width - missing if missing.any() else None
-    skew = (source.astype(np.uint32) ^ destination.astype(np.uint32)) & SECTOR_BYTES - 1
+    skew = _splits_a_sector(source, destination)
     if skew.any():
         w.recorder.skewed = np.zeros(len(w.recorder.steps), np.int64)
-        w.recorder.skewed[w.ids] = pack_lanes(np.broadcast_to(skew != 0, (w.count, LANES)))
+        w.recorder.skewed[w.ids] = pack_lanes(np.broadcast_to(skew, (w.count, LANES)))
     values, silent = _fetch(w, source, width, w.mask & w.predicate(op.ins[0]) if op.ins else w.mask, sizes)
     w.recorder.skewed = None
     locate(w, Space.SHARED, destination, width, None).store(w, values)
     return silent
+
+
+def _splits_a_sector(source: Array, destination: Array) -> Array:
+    """The lanes that share a sector of the source with their neighbour, but not one of the destination."""
+
+    def together(addresses: Array) -> Array:
+        sectors = addresses // SECTOR_BYTES
+        same: Array = sectors == sectors.take(LANE_IDS[0] ^ 1, axis=1, mode="clip")
+        return same
+
+    split: Array = together(source) & ~together(destination)
+    return split
 
 
 def _constant(w: Warps, op: Op, offsets: Array) -> Array:

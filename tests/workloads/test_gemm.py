@@ -51,6 +51,8 @@ def test_the_profilers_command_line_runs_unchanged(line):
     report = json.loads(outcome.out)
     (kernel,) = report["kernels"]
     assert report["verified_elements"] == 512 * 512
+    # Each tile reads 128 rows of A and of B once. An H100 counts the same for this kernel.
+    assert kernel["counters"]["l1.load_sectors"] == 16 * 256 * 512 * 2 // 32
     assert report["tflops"] == pytest.approx(2 * 512**3 / kernel["time_us"] / 1e6)
     assert report["peak_tflops"] == pytest.approx(312, rel=0.01)
     # Sixteen tiles on 108 SMs that hold two blocks each.

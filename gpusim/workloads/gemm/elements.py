@@ -2,7 +2,6 @@
 
 from typing import Any, Final, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from gpusim.workloads.launch_buffers import DTYPES
@@ -21,7 +20,7 @@ class Element(NamedTuple):
 
     @property
     def epsilon(self) -> float:
-        return 0.0 if self.dtype.kind == "i" else float(ml_dtypes.finfo(self.dtype).eps)
+        return 0.0 if self.dtype.kind == "i" else float(np.spacing(self.dtype.type(1)))
 
 
 _WIDER: Final = ("f32", "f16", "bf16")

@@ -78,4 +78,5 @@ class GemmReference:
         if not self.problem.beta:
             return self.problem.alpha * product
         c = read(self.operands.c).reshape(-1, self.problem.n)
-        return self.problem.alpha * product + self.problem.beta * c[rows % len(c)][:, columns].astype(float)
+        addend: Array = c[rows % len(c)][:, columns].astype(float)
+        return self.problem.alpha * product + self.problem.beta * addend

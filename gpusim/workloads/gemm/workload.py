@@ -1,7 +1,6 @@
 """One GEMM as a workload, and the figures that people quote for one."""
 
 import math
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,7 +76,8 @@ class GemmWorkload(ModelWorkload):
 
         def matrix(operand: Operand, rows: int, columns: int) -> Buffer:
             shape = (batch, rows, columns) if operand.layout == "row" else (batch, columns, rows)
-            return random_buffer(ELEMENTS[operand.element].dtype, shape, partial(rng.integers, low, high + 1))
+            dtype = ELEMENTS[operand.element].dtype
+            return random_buffer(dtype, shape, lambda count: rng.integers(low, high + 1, count))
 
         a, b, c = (
             matrix(problem.a, m, k // (1 + problem.sparse)),

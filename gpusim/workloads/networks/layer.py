@@ -30,7 +30,7 @@ _ROUNDING: Final = 2.0**-10  # Of a half.
 def tensor(name: str, shape: Shape, bound: float = 1) -> Buffer:
     """Random halves. Outputs start so too, which gives a layer real inputs when it is sampled alone."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
-    return random_buffer(DTYPES["float16"], shape, partial(rng.uniform, -bound, bound))
+    return random_buffer(DTYPES["float16"], shape, lambda count: rng.uniform(-bound, bound, count))
 
 
 def rows_of(array: Array, rows: Array) -> Array:

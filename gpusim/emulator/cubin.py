@@ -134,6 +134,9 @@ class Cubin:
 
     def _read_relocations(self, section: Any, target: str) -> None:
         for each in section.iter_relocations():
+            is_data = target.startswith((".nv.constant", ".nv.global"))
+            if not is_data or each["r_offset"] + 8 > len(self.sections[target].data):
+                raise self._not_a_cubin("a relocation lies outside its data")
             addend = each["r_addend"] if each.is_RELA() else 0
             symbol = self.symbols[each["r_info_sym"]]
             self.relocations.append(Relocation(target, each["r_offset"], symbol, addend))
@@ -152,6 +155,8 @@ class Cubin:
             for kind, words in own
             if kind in (KPARAM_INFO, KPARAM_INFO_V2)
         )
+        if any(each.offset + each.size > 1 << 16 for each in parameters):
+            raise self._not_a_cubin("a parameter lies outside its constant bank")
         shared = self.sections.get(f".nv.shared.{name}", Section(0, b"")).size
         return Entry(
             name=name,

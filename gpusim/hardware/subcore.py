@@ -5,6 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
+from gpusim.errors import InputError
 from gpusim.hardware import op as ops
 from gpusim.hardware import stalls
 from gpusim.hardware.component import Component
@@ -112,6 +113,8 @@ class SubCore(Component):
                     following = warp.ready_at
             if count:
                 warp = self.scheduler.select([ready[0]] if count == 1 else ready[:count], cycle)
+                if warp.ready_at > cycle:
+                    raise InputError(f"{type(self.scheduler).__name__}.select must return one of `ready`.")
                 self._issue(warp, cycle)
                 following = cycle + 1 if count > 1 else min(following, warp.ready_at)
             cycle = following

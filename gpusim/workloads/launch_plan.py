@@ -12,12 +12,11 @@ from gpusim.emulator.compiler import Source
 from gpusim.emulator.cubin import Cubin, Entry
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Dim3
+from gpusim.trace.limits import MAX_BLOCK_THREADS, MAX_GRID
 from gpusim.workloads.checks import Check
 from gpusim.workloads.launch_buffers import Buffer
 
-MAX_GRID: Final = (2**31 - 1, 65535, 65535)
 MAX_BLOCK: Final = (1024, 1024, 64)
-MAX_THREADS: Final = 1024
 MAX_SHARED_BYTES: Final = 16 << 20
 
 
@@ -69,11 +68,11 @@ def check_grid(launch: Launch, grid: Dim3) -> None:
 
 def check_block(launch: Launch, entry: Entry) -> None:
     block, threads = launch.block, math.prod(launch.block)
-    if threads > MAX_THREADS or not all(
+    if threads > MAX_BLOCK_THREADS or not all(
         1 <= size <= most for size, most in zip(block, MAX_BLOCK, strict=True)
     ):
         raise launch.error(
-            "block", f"{list(block)} is outside CUDA's range: 1 to {MAX_THREADS} threads, 64 along z."
+            "block", f"{list(block)} is outside CUDA's range: 1 to {MAX_BLOCK_THREADS} threads, 64 along z."
         )
     if entry.required_threads and block != entry.required_threads:
         raise launch.error(

@@ -10,6 +10,7 @@ from pathlib import Path
 from gpusim.errors import InputError
 from gpusim.trace.accelsim.commands import KERNEL_SUFFIXES, find_list, open_kernel, read_list
 from gpusim.trace.kernel import Trace
+from gpusim.trace.magic import is_native
 from gpusim.workloads.base import Workload
 from gpusim.workloads.recorded import RecordedWorkload
 
@@ -40,7 +41,7 @@ def load_workload(source: WorkloadSource, /, **parameters: int) -> Workload:
     for suffixes, load in _LOADERS.items():
         if path.name.lower().endswith(suffixes):
             return load(path)
-    return RecordedWorkload(read_list(path))
+    return _load_native(path) if is_native(path) else RecordedWorkload(read_list(path))
 
 
 def bundled_examples() -> dict[str, Path]:
@@ -123,7 +124,7 @@ def _refuse_cuda_file(path: Path) -> Workload:
     raise explain_cuda_file(path)
 
 
-# By the end of the file's name. Anything else is taken for a command list.
+# By the end of the file's name. Anything else is a native trace or a command list.
 _LOADERS: dict[tuple[str, ...], Callable[[Path], Workload]] = {
     KERNEL_SUFFIXES: _load_kernel_file,
     (".gpusim",): _load_native,

@@ -138,6 +138,17 @@ def test_your_own_scheduler_plugs_in_by_name():
     assert [issues(record, slot)[0] for slot in range(3)] == [4, 0, 8]
 
 
+def test_a_scheduler_that_picks_a_stalled_warp_is_refused():
+    @gpusim.register("stubborn")
+    class Stubborn(gpusim.Scheduler):
+        def select(self, ready, cycle):
+            self.first = getattr(self, "first", ready[0])
+            return self.first
+
+    with pytest.raises(gpusim.InputError, match="must return one of"):
+        same_subcore(*[["FADD R0, R0, R1"] * 2] * 2, changes={"sm.scheduler": "stubborn"})
+
+
 def test_your_own_dram_model_and_hash_plug_in_by_name():
     @gpusim.register("slow")
     class Slow(gpusim.DramModel):

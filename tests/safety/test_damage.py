@@ -32,6 +32,13 @@ def test_a_cut_cubin_is_refused(path, length):
         use_cubin(path)
 
 
+def test_a_parameter_outside_the_constant_bank_is_refused(path):
+    attribute = IMAGE.index(b"\x04\x0a\x08\x00")  # The bank's symbol, then the first parameter's offset.
+    path.write_bytes(IMAGE[: attribute + 8] + b"\xff\xff" + IMAGE[attribute + 10 :])
+    with pytest.raises(InputError, match="parameter lies outside"):
+        use_cubin(path)
+
+
 # The header, the names and symbols after it, and the section table decide how the rest is read.
 PLACES = st.integers(0, 2048) | st.integers(SECTION_TABLE, len(IMAGE) - 8)
 WORDS = st.sampled_from([bytes(8), b"\xff" * 8, b"\xff\xff\xff\x7f"]) | st.binary(min_size=1, max_size=2)

@@ -200,3 +200,11 @@ def test_warps_at_different_barriers_are_a_deadlock(run):
     assert (status, out, err.count("error: ")) == (1, "", 1)
     assert "barrier 1" in err
     assert "barrier 2" in err
+
+
+def test_a_saved_trace_opens_under_any_name(tmp_path):
+    assert invoke("trace", "vecadd", "--out", str(tmp_path / "saved"))[0] == 0
+    original, saved = (
+        json.loads(invoke("run", each, "--json")[1]) for each in ("vecadd", str(tmp_path / "saved"))
+    )
+    assert saved["cycles"] == original["cycles"]

@@ -1,6 +1,7 @@
 """Everything that instructions can read or change in a batch of thread blocks."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -54,6 +55,7 @@ class Warps(Registers):
         self.shared = np.zeros(len(numbers) * self.shared_stride, np.uint8)
         self.clock = np.zeros(self.total, np.uint64)  # What the clock registers have added by being read.
         self.last_atomic: tuple[Array, Array] | None = None  # What each lane found, and who changed it.
+        self.fragments: dict[Hashable, tuple[bytes, Array]] = {}  # MMA operands, and their decoded form.
         self.yields = np.zeros(self.total, np.int64)
 
     @cached_property

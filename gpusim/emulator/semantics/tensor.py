@@ -4,6 +4,7 @@ A register holds an 8-row tile: lanes 4r to 4r+3 hold row r, their elements side
 in float32 or float64, so results agree with the tensor cores to rounding, not bit for bit.
 """
 
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Final
 
@@ -52,12 +53,27 @@ def _decode(words: Array, kind: str) -> Array:
     return packed.astype(np.float32)
 
 
-def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int) -> Array:
-    """By [warp, row, k]. Registers step down the rows first, then along k."""
+def _remembered(w: Warps, key: Hashable, words: Array, make: Callable[[], Array]) -> Array:
+    """A fragment feeds several MMAs in a row, and comparing it costs less than decoding it again."""
+    bits = words.tobytes()
+    known = w.fragments.get(key)
+    if known is None or known[0] != bits:
+        known = w.fragments[key] = bits, make()
+    return known[1]
+
+
+def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int, is_b: bool = False) -> Array:
+    """By [warp, row, k], or for B by [warp, k, row]. Registers step down the rows first, then along k."""
     down, along = rows // 8, columns * _BITS[kind] // 128
-    tiles = _registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
-    words = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0)).view(np.uint32)
-    return _decode(words, kind).reshape(w.count, rows, columns)
+    registers = _registers(w, operand, down * along)
+
+    def decode() -> Array:
+        tiles = registers.view(np.complex128).reshape(along, down, w.count, 8)
+        words = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0)).view(np.uint32)
+        matrix = _decode(words, kind).reshape(w.count, rows, columns)
+        return np.ascontiguousarray(matrix.transpose(0, 2, 1)) if is_b else matrix
+
+    return _remembered(w, (operand.number, kind, rows, columns, is_b), registers, decode)
 
 
 def _expand(w: Warps, op: Op, packed: Array, kind: str) -> Array:
@@ -102,7 +118,7 @@ def multiply_accumulate(w: Warps, op: Op) -> None:
     types = types or ["B1" if op.name == "BMMA" else "F16"]
     left = _matrix(w, a, types[0], m, k // 2 if "SP" in op.has else k)
     left = _expand(w, op, left, types[0]) if "SP" in op.has else left
-    right = np.ascontiguousarray(_matrix(w, b, types[-1], 8, k).transpose(0, 2, 1))
+    right = _matrix(w, b, types[-1], 8, k, is_b=True)
     product = left @ right
     if "XOR" in op.has:
         product = left.sum(axis=2, keepdims=True) + right.sum(axis=1, keepdims=True) - 2 * product
@@ -128,8 +144,13 @@ def _accumulate(op: Op, bits: Array, product: Array) -> Array:
 def _volta_step(w: Warps, op: Op) -> None:
     """Four pairs of quads each multiply 8x4 by 4x8. A step makes two registers of every lane's result."""
     dest, a, b, c = op.values
-    left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
-    product = left @ right.swapaxes(2, 3)
+
+    def multiply() -> Array:
+        left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
+        return left @ right.swapaxes(2, 3)
+
+    operands = np.concatenate([_registers(w, a, 2), _registers(w, b, 2)])
+    product = _remembered(w, (a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
     step, lane = _STEPS.index(op.choice(_STEPS)), np.arange(LANES)
     pair, upper = lane >> 2 & 3, lane >> 4 << 2
     if op.modifiers[1] == "F32":

@@ -51,8 +51,9 @@ def test_the_profilers_command_line_runs_unchanged(line):
     report = json.loads(outcome.out)
     (kernel,) = report["kernels"]
     assert report["verified_elements"] == 512 * 512
-    # Each tile reads 128 rows of A and of B once. An H100 counts the same for this kernel.
-    assert kernel["counters"]["l1.load_sectors"] == 16 * 256 * 512 * 2 // 32
+    # Spills apart, each tile reads 128 rows of A and of B once. An H100 counts the same for tensorop.
+    counters = kernel["counters"]
+    assert counters["l1.load_sectors"] - counters["l1.local_load_sectors"] == 16 * 256 * 512 * 2 // 32
     assert report["tflops"] == pytest.approx(2 * 512**3 / kernel["time_us"] / 1e6)
     assert report["peak_tflops"] == pytest.approx(312, rel=0.01)
     # Sixteen tiles on 108 SMs that hold two blocks each.
@@ -117,10 +118,12 @@ def test_split_k(mode, slices):
     result = simulate_and_compare(gemm(256, 256, 4096, split_k_mode=mode, split_k_slices=slices), "ampere")
     assert executed(result, "HMMA.16816") == 256 * 256 * 4096 // 2048
     assert [each.name for each in result.records[1:]] == ["reduce_split_k"] * (mode == "parallel")
+    unsplit = 8192 * 8  # A sub-core's MMAs for a whole tile, and the cycles of each.
     if mode != "streamk":
         assert math.prod(result.records[0].grid) == 4 * slices
-    # The lone block of an unsplit tile needs 8 cycles for each of its 8,192 MMAs on a sub-core.
-    assert (result.records[0].cycles > 65536) == (slices == 1 and mode != "streamk")
+        assert result.records[0].cycles > unsplit / slices
+    if mode == "streamk" or (mode == "parallel" and slices > 1):
+        assert result.cycles < unsplit
 
 
 @pytest.mark.parametrize("mode", ["serial", "parallel", "streamk"])

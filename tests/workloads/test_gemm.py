@@ -106,14 +106,9 @@ def test_a_sparse_gemm_reads_half_of_a(element, mma, multiply_adds):
     assert workload.outputs()["D"].any()
 
 
-SPLITS = [
-    pytest.param(mode, slices, marks=[] if (mode, slices) == ("streamk", 4) else [slow])
-    for mode in ("serial", "parallel", "streamk")
-    for slices in (1, 2, 4, 8, 16)
-]
-
-
-@pytest.mark.parametrize(("mode", "slices"), SPLITS)
+@slow
+@pytest.mark.parametrize("slices", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize("mode", ["serial", "parallel", "streamk"])
 def test_split_k(mode, slices):
     result = simulate_and_compare(gemm(256, 256, 4096, split_k_mode=mode, split_k_slices=slices), "ampere")
     assert executed(result, "HMMA.16816") == 256 * 256 * 4096 // 2048
@@ -144,6 +139,12 @@ def test_serial_slices_wait_their_turn_in_simulated_time():
     assert max(each.start for each in spans) < spans[0].end
     # Each reads what the one before it stored, so they end at least an L2 round trip apart.
     assert min(np.diff([each.end for each in spans])) > 200
+
+
+def test_stream_k_adds_up_the_parts_of_a_tile():
+    result = simulate_and_compare(gemm(128, 128, 256, split_k_mode="streamk", split_k_slices=2), "ampere")
+    assert executed(result, "HMMA.16816") == 128 * 128 * 256 // 2048
+    assert result.records[0].counters["l1.atomic_sectors"] > 0
 
 
 def test_stream_k_is_rebuilt_for_each_sm_count():
@@ -226,6 +227,7 @@ def test_lists_and_ranges_become_a_sweep(tmp_path):
         ("--A=s8:column", "need a row-major A"),
         ("--A=s8 --alpha=0.5", "whole numbers"),
         ("--A=bf16 --accum=f16", "accum cannot be 'f16'"),
+        ("--cta_m=16 --cta_n=8", "too narrow"),
         ("--cta_m=100", "does not divide"),
         ("--batch_count=2 --split_k_slices=2", "cannot split a batch"),
         ("--operation=spgemm --split_k_slices=3", "k of 192"),

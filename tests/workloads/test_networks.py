@@ -12,7 +12,7 @@ from gpusim.errors import InputError, SimulationError
 from gpusim.workloads.networks.simple import AlongRows
 
 slow = pytest.mark.slow
-OLDER_AND_NEWER = [pytest.param(name, marks=slow) for name in ("volta", "turing", "ada", "hopper")]
+OTHER_GPUS = [pytest.param(name, marks=slow) for name in ("volta", "turing", "hopper")]
 SMALL = "hidden=128,heads=2,feed_forward=256"
 
 
@@ -63,7 +63,7 @@ def test_a_bert_layer_computes_bert():
     np.testing.assert_allclose(t["norm_2"], norm("norm_2", linear("down", gelu) + middle), atol=0.01)
 
 
-@pytest.mark.parametrize("config", ["ada", *OLDER_AND_NEWER[:2], OLDER_AND_NEWER[3]])
+@pytest.mark.parametrize("config", ["ada", *OTHER_GPUS])
 def test_a_llama_prefill_attends_to_earlier_tokens_only(config):
     t = as_floats(gpusim.load_workload(f"llama-prefill:seq=150,{SMALL}"), config)
     mask = np.triu(np.full((150, 150), -np.inf), 1)
@@ -81,7 +81,8 @@ def test_a_llama_decode_step_streams_its_weights_and_cache_once():
         assert kernels[name]["counters"]["dram.read_bytes"] == pytest.approx(2 * halves, rel=0.02)
 
 
-@pytest.mark.parametrize("config", ["ampere", *OLDER_AND_NEWER[:2]])
+@slow
+@pytest.mark.parametrize("config", ["volta", "turing", "ampere"])
 def test_a_resnet_block_runs_on_the_tensor_cores(config):
     workload = gpusim.load_workload("resnet-block", size=9, channels=128, batch=2)
     result = gpusim.simulate(workload, config)
@@ -94,6 +95,7 @@ def test_a_resnet_block_runs_on_the_tensor_cores(config):
     np.testing.assert_allclose(t["expand"], np.maximum(expanded, 0), atol=0.005)
 
 
+@slow
 def test_a_strided_convolution_without_relu(network):
     path = network("name: y, op: convolution, features: 8, size: 1, stride: 2", shape="[1, 7, 6, 16]")
     t = as_floats(gpusim.load_workload(path), "ampere")

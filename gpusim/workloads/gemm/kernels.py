@@ -14,6 +14,7 @@ Shape = tuple[int, int, int]
 
 _ACCESS_BYTES: Final = 16  # The widest load.
 _LEAST_ASYNC_BYTES: Final = 4  # The narrowest cp.async.
+_NARROWEST_TILE: Final = 32  # A 16x8 tile compiles, but its product is wrong.
 _CLASSES: Final = {
     "simt": "OpClassSimt",
     "wmmatensorop": "OpClassWmmaTensorOp",
@@ -153,6 +154,10 @@ def choose_kernel(asked: Problem, config: Config) -> GemmKernel:
         raise InputError(
             f"gemm: a {spelt(tile)} tile does not divide among {spelt(warps)} warps (at most 32) in "
             f"{spelt(family.instruction)} instructions. Change cta_m/n/k or warps_m/n/k."
+        )
+    if min(tile[:2]) < _NARROWEST_TILE and family.op_class != "simt" and problem.a.element != "f64":
+        raise InputError(
+            f"gemm: a {spelt(tile)} tile is too narrow. Give cta_m and cta_n from {_NARROWEST_TILE} up."
         )
     if ELEMENTS[problem.a.element].size == 1 and (problem.a.layout, problem.b.layout) != ("row", "column"):
         raise InputError("gemm: 8-bit tensor-core kernels need a row-major A and a column-major B.")

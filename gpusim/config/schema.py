@@ -140,6 +140,8 @@ class L1(Section, frozen=True):
     tags_per_cycle: Count = Field(description="Lines looked up in a cycle.")
     bytes_per_cycle: Rate = Field(description="Bandwidth of the data array, for shared memory too.")
     data_queue: CountOrNone = Field(description="Cycles by which the tag stage can lead the data array.")
+    write_buffer: CountOrNone = Field(description="Partly written lines that a warp's next stores can join.")
+    write_linger: Cycles = Field(description="Idle cycles after which that buffer is emptied.")
     miss_queue: Count = Field(description="32-byte pieces that can wait to enter the crossbar.")
     outstanding: LargeCount = Field(description="Requests that an SM can have on their way to and from L2.")
 

@@ -72,7 +72,8 @@ class L1Counters(Counters):
         self.load_misses = add("load_misses", "sectors", "Asked of the L2, loads that skip the L1 included.")
         self.local_load_sectors = add("local_load_sectors", "sectors", "The local part of load_sectors.")
         self.store_requests = add("store_requests", "instructions", "Global and local stores.")
-        self.store_sectors = add("store_sectors", "sectors", "What those wrote through to the L2.")
+        self.store_sectors = add("store_sectors", "sectors", "What those wrote. The L1 writes through.")
+        self.store_merged = add("store_merged", "sectors", "Joined an earlier store on its way to the L2.")
         self.atomic_sectors = add("atomic_sectors", "sectors", "Global atomics, passed on to the L2.")
         self.wavefronts = add("wavefronts", "wavefronts", "Passes through the data array, shared included.")
 

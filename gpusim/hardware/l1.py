@@ -9,6 +9,7 @@ from gpusim.hardware.cache import Cache, Replacement
 from gpusim.hardware.hashing import Mix
 from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, REDUCTION, WRITE, Access, Packet, count_sectors
+from gpusim.hardware.write_buffer import WriteBuffer
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.block import Sync
 from gpusim.trace.lanes import Lanes
@@ -26,6 +27,7 @@ class L1:
         lines: i64 = (config.l1.size - carveout) // 128
         sets: i64 = -(-lines // config.l1.ways)
         self.cache = Cache(sets, min(lines, config.l1.ways), 1, 1, Mix(), policy)
+        self.writes = WriteBuffer(config.l1.write_buffer, config.l1.write_linger)
         self.sm = sm
         self.first_frame: i64 = sm * config.sm.max_warps
         self.inbox = inbox
@@ -89,9 +91,15 @@ class L1:
         counters.store_sectors.value += total
         # Writes that leave gaps in their sectors also send a byte mask.
         mask_flits = 1 if len(lanes.offsets) * lanes.width < 32 * total else 0
+        may_merge = mask_flits == 1 and access.sync is None
+        if may_merge:
+            self.writes.open(cycle, self.accepts_at)
         for entry in lines:
             number, sectors = first + (entry >> 4), entry & 15
             self.cache.touch(number).valid |= sectors
+            if may_merge and self.writes.merges(access.warp.age, number, sectors):
+                counters.store_merged.value += count_sectors(sectors)
+                continue
             self._write(
                 self._packet(WRITE, access, number, sectors), count_sectors(sectors) + mask_flits, cycle
             )

@@ -100,9 +100,16 @@ def test_local_memory_interleaves_the_threads_of_a_warp():
 
 
 def test_stores_stay_in_the_l2_and_fetch_nothing():
-    record = run([Line("STG.E [R2], R0", at=HEAP, mask=1)] * 2)
+    record = run([Line("STG.E [R2], R0", at=HEAP, mask=0xFF)] * 2)
     assert counters(record, "l2", "write_misses", "write_hits") == [1, 1]
     assert counters(record, "dram", "read_bytes", "write_bytes") == [0, 0]
+
+
+@pytest.mark.parametrize(("between", "l2_sectors"), [([], 16), (["MUFU.EX2 R8, R8"] * 5, 4 * 16)])
+def test_a_struct_written_field_by_field_reaches_the_l2_once_if_quickly(between, l2_sectors):
+    fields = [Line("STG.E [R2], R0", at=HEAP + 4 * field, stride=16) for field in range(4)]
+    record = run([line for field in fields for line in (field, *between)])
+    assert (record.counters["l1.store_sectors"], record.counters["l2.write_sectors"]) == (4 * 16, l2_sectors)
 
 
 def test_dirty_lines_are_written_back_when_evicted():

@@ -146,7 +146,7 @@ def test_everything_is_conserved_and_repeats(kernel, config):
     )
     assert count["l2.write_sectors"] == count["l2.write_hits"] + count["l2.write_misses"]
     assert count["l1.load_misses"] == count["l2.read_sectors"]
-    assert count["l1.store_sectors"] == count["l2.write_sectors"]
+    assert count["l1.store_sectors"] - count["l1.store_merged"] == count["l2.write_sectors"]
     assert count["l1.atomic_sectors"] == count["l2.atomic_sectors"]
     assert count["crossbar.requests"] == count["crossbar.replies"]
     assert count["dram.read_bytes"] == 32 * count["l2.fill_sectors"]

@@ -32,7 +32,9 @@ def memory(warp):
         *(Line(f"LDG.E R{i % 8}, [R30]", at=at(i % 9), stride=36) for i in range(14)),
         *(Line("STG.E [R30], R9", at=at(i) + 8192, stride=128, mask=0xFFF) for i in range(4)),
         *(Line(f"LDG.E R{i}, [R30]", at=at(i % 2) + 8192, stride=128, mask=0xFFF) for i in range(4)),
+        *[Line("STG.E [R30], R9", at=at(0), stride=8)] * 2,
         *[Line("ATOMG.E.ADD.STRONG.GPU PT, R0, [R30], R1", at=HEAP, stride=0)] * 2,
+        Line("STG.E [R30], R0", at=at(0), stride=8),
     ]
 
 
@@ -79,7 +81,7 @@ CHANGES = {
     "shared.carveouts": ["2KiB"], "shared.reserved": "4KiB", "shared.unit": "8KiB", "shared.latency": 50,
     "l1.size": "64KiB", "l1.ways": 1, "l1.replacement": "random", "l1.latency": 50, "l1.texture_latency": 200,
     "l1.tags_per_cycle": 1, "l1.bytes_per_cycle": 16, "l1.data_queue": 0, "l1.miss_queue": 1,
-    "l1.outstanding": 4,
+    "l1.outstanding": 4, "l1.write_buffer": 0, "l1.write_linger": 5000,
     "crossbar.latency": 90, "crossbar.request_slots": 2, "crossbar.sm_request_bytes": 8,
     "crossbar.sm_reply_bytes": 8, "crossbar.gpc_request_bytes": 8, "crossbar.gpc_reply_bytes": 8,
     "l2.size": "1MiB", "l2.slices": 6, "l2.partitions": 1, "l2.ways": 1, "l2.replacement": "random",

@@ -1,5 +1,6 @@
 """How much of a sample's data the rest of the grid reads too."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ class Reuse:
 
     def fabric_boost(self) -> float:
         """Likewise. A piece crosses once if any of its readers is in the far half."""
-        crossings = 2 * (1 - 0.5**self.readers) / self.readers
+        crossings = 2 * (1 - math.pow(0.5, self.readers)) / self.readers
         return 1 / (1 - self.read_share + self.read_share * crossings)
 
 

@@ -51,5 +51,7 @@ def test_a_hopper_only_kernel_is_refused_with_its_instructions():
 )
 def test_only_padded_rows_split_the_sectors_of_a_copy(case, skewed):
     """The H100 counts 24 sectors for the copies into 80-byte rows, and 16 for CUTLASS's swizzled ones."""
-    kernel = load_launch_file(SILICON / "cases" / f"{case}.yaml").trace(load_config("hopper")).kernels[0]
+    kernel = (
+        load_launch_file(ROOT / "silicon" / "cases" / f"{case}.yaml").trace(load_config("hopper")).kernels[0]
+    )
     assert {lanes.skewed for lanes in next(kernel.blocks([0])).warps[0].lanes} == skewed

@@ -53,7 +53,7 @@ def test_a_dependent_ffma_costs_what_it_does_on_silicon(shared_traces):
     assert cycles[long] - cycles[short] == pytest.approx(measured[long] - measured[short], rel=0.02)
 
 
-@pytest.mark.parametrize("app", ["decoder-block-f16-sm89", "vectoradd-50k-sm80", "matrixmul-32-sm61"])
+@pytest.mark.parametrize("app", ["decoder-block-f16-sm89", "vectoradd-50k-sm80", "rodinia2-bfs-sm80"])
 def test_l1_sectors_agree_with_accelsim(shared_traces, app):
     rows = [row for row in table(shared_traces, "accelsim-results.csv") if row["app"] == app]
     records = gpusim.simulate(shared_traces / app, "rtx3070").records

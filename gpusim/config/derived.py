@@ -18,12 +18,6 @@ def l2_sets(config: Architecture) -> int:
     return round(config.l2.size / (config.l2.slices * config.l2.ways * LINE))
 
 
-def mma_fma(shape: str) -> int:
-    m, n, k = map(int, re.findall(r"\d+", shape))
-    # Volta's instruction does one small product in each of four quad pairs.
-    return m * n * k * (4 if shape == "m8n8k4" else 1)
-
-
 def mma_shapes(config: Architecture, types: str) -> dict[str, MmaTiming]:
     """The shapes that the GPU has for a pair of types such as f16_f32."""
     shapes = next((each for key, each in config.tensor.items() if key == types), None) or {}
@@ -32,7 +26,9 @@ def mma_shapes(config: Architecture, types: str) -> dict[str, MmaTiming]:
 
 def mma_work(types: str, shape: str) -> int:
     """Multiply-adds of one warp-wide MMA."""
-    return 8 * 8 * 4 if (types, shape) == ("f64_f64", "m8n8k4") else mma_fma(shape)
+    m, n, k = map(int, re.findall(r"\d+", shape))
+    # Volta's instruction does one small product in each of four quad pairs. DMMA has its shape, but does one.
+    return m * n * k * (4 if shape == "m8n8k4" and types != "f64_f64" else 1)
 
 
 def tensor_peak(config: Architecture, types: str, sparse: bool = False) -> float:

@@ -22,7 +22,7 @@ from gpusim.trace.kernel import Kernel
 _PILOT_BLOCKS = 8
 _LEAST_SMS = 4
 _SAMPLING_ERROR = 0.015  # Above this, more blocks are taken.
-_SLICE_ERROR = 0.03  # What a slice costs even when all blocks are alike; see docs/performance.md.
+_SLICE_ERROR = 0.03  # Nominal, not measured: what a slice costs even when all blocks are alike.
 _REPEAT_ERROR = 0.01
 
 

@@ -11,14 +11,19 @@ import platformdirs
 from gpusim.errors import InputError
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """The path with `~` expanded, which neither Python nor a shell's `--save=~/x` does."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user.)
+
+
 def cache_folder(kind: str) -> Path:
-    return Path(os.environ.get("GPUSIM_CACHE") or platformdirs.user_cache_dir("gpusim"), kind)
+    return user_path(os.environ.get("GPUSIM_CACHE") or platformdirs.user_cache_dir("gpusim")) / kind
 
 
 @contextmanager
 def atomic_path(target: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `target` if the block succeeds."""
-    real = Path(os.path.realpath(target))  # A link stays a link.
+    real = Path(os.path.realpath(user_path(target)))  # A link stays a link.
     scratch = real.parent / f".{uuid.uuid4().hex}{Path(target).suffix}"
     try:
         if real.exists() and not real.is_file():

@@ -71,7 +71,7 @@ class Outputs:
         if self.as_json or self.format is Format.JSON:
             print(json.dumps({**result.to_dict(), **extra}, indent=1))
         elif self.format is Format.ACCELSIM:
-            print(accelsim_text(result.records))
+            print(accelsim_text(result.records, result.complete))
         else:
             print("\n\n".join(filter(None, [result_text(result), extra_text])))
         for note in caveats(result):

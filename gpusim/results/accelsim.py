@@ -7,9 +7,22 @@ from gpusim.results.figures import ratio
 from gpusim.results.names import printable
 from gpusim.results.records import KernelRecord
 
+FINISHED = "GPGPU-Sim: *** exit detected ***"  # get_stats.py takes a log without it for a failed run.
+_L1, _L2 = "Total_core_cache_stats_breakdown", "L2_cache_stats_breakdown"
+_BREAKDOWN = {
+    f"{_L1}[GLOBAL_ACC_R][HIT]": "l1.load_hits",
+    f"{_L1}[GLOBAL_ACC_R][MSHR_HIT]": "l1.load_merged",
+    f"{_L1}[GLOBAL_ACC_R][TOTAL_ACCESS]": "l1.load_sectors",
+    f"{_L1}[GLOBAL_ACC_W][TOTAL_ACCESS]": "l1.store_sectors",
+    f"{_L2}[GLOBAL_ACC_R][HIT]": "l2.read_hits",
+    f"{_L2}[GLOBAL_ACC_R][TOTAL_ACCESS]": "l2.read_sectors",
+    f"{_L2}[GLOBAL_ACC_W][HIT]": "l2.write_hits",
+    f"{_L2}[GLOBAL_ACC_W][TOTAL_ACCESS]": "l2.write_sectors",
+}
 
-def accelsim_text(records: Sequence[KernelRecord]) -> str:
-    return "\n".join(_lines(records))
+
+def accelsim_text(records: Sequence[KernelRecord], complete: bool = True) -> str:
+    return "\n".join([*_lines(records), *[FINISHED] * complete])
 
 
 def _lines(records: Sequence[KernelRecord]) -> Iterator[str]:
@@ -36,6 +49,10 @@ def _lines(records: Sequence[KernelRecord]) -> Iterator[str]:
         yield f"gpu_occupancy = {record.achieved_occupancy:.4%} "
         yield from _cache("\tL1D", l1_accesses, l1_misses, counters["l1.load_merged"])
         yield from _cache("L2", l2_accesses, l2_misses, counters["l2.read_merged"])
+        yield from (f"\t{name} = {counters[counter]}" for name, counter in _BREAKDOWN.items())
+        yield f"gpgpu_n_tot_w_icount = {counters['sm.warp_instructions']}"
+        yield f"total dram reads = {counters['l2.fill_sectors']}"
+        yield f"total dram writes = {counters['l2.writeback_sectors']}"
         yield ""
 
 

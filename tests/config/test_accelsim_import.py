@@ -60,6 +60,37 @@ def test_options_without_a_counterpart_are_listed(run_import):
     assert imported.left_out == ["-gpgpu_scheduler", "-visualizer_enabled"]
 
 
+ADAPTIVE = "-gpgpu_adaptive_cache_config 1\n-gpgpu_unified_l1d_size 128\n-gpgpu_shmem_option 0,8,64,100\n"
+
+
+def test_shared_memory_never_exceeds_the_size_that_limits_accelsims_occupancy(run_import):
+    _, config = run_import(OPTIONS + ADAPTIVE + "-gpgpu_shmem_size 32768")
+    assert (config.l1.size, config.shared.carveouts) == (128 * 1024, (0, 8 * 1024, 32 * 1024))
+
+
+def test_an_adaptive_l1_is_whole_sets_at_every_carveout(run_import):
+    _, config = run_import(OPTIONS + ADAPTIVE + "-gpgpu_shmem_size 102400")
+    assert config.l1.ways == 32  # 128 - 100 KiB is 7 x 32 lines.
+
+
+def test_a_larger_chip_gets_more_crossbar_ports(run_import):
+    turing = load_config("turing").sm
+    _, config = run_import(OPTIONS + f"-gpgpu_n_clusters {turing.count}")
+    assert (config.sm.count, config.sm.gpcs) == (2 * turing.count, 2 * turing.gpcs)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ("-gpgpu_n_sub_partition_per_mchannel 2", "", "dl2 carries over only together with -gpgpu_n_sub_p"),
+        ("major 7", "major 3", "older than Volta"),
+    ],
+)
+def test_what_could_go_unnoticed_gets_a_note(run_import, old, new, note):
+    assert note not in " ".join(run_import(OPTIONS)[0].notes)
+    assert note in " ".join(run_import(OPTIONS.replace(old, new))[0].notes)
+
+
 def test_a_later_option_wins_as_in_accelsim(run_import):
     assert run_import(OPTIONS + "-gpgpu_n_clusters 7")[1].sm.count == 14
 

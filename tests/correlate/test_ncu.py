@@ -8,7 +8,7 @@ import pytest
 from gpusim import InputError, load_config
 from gpusim.study.correlate.matching import function_name, match_launches
 from gpusim.study.correlate.measured import CYCLES, DURATION, Measured, mismatches
-from gpusim.study.correlate.ncu import ProfiledLaunch, read_ncu
+from gpusim.study.correlate.ncu import MEAN_CYCLES, ProfiledLaunch, read_ncu
 
 DATA = Path(__file__).parent / "data"
 
@@ -69,6 +69,18 @@ def test_a_part_of_the_stalls_is_not_taken_for_the_whole(tmp_path):
 def test_what_could_be_misread_is_refused(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         read_ncu(edited(tmp_path, "details.csv", old, new))
+
+
+def test_a_file_that_ends_inside_a_number_is_refused(tmp_path):
+    text = (DATA / "details.csv").read_text()
+    (tmp_path / "cut.csv").write_text(text[: text.index('"5,218"')] + '"5')
+    with pytest.raises(InputError, match=r"cut\.csv:6: is cut short"):
+        read_ncu(tmp_path / "cut.csv")
+
+
+def test_the_mean_cycles_of_accelsims_profiles_stand_in_for_the_maximum(tmp_path):
+    _, (saxpy, _) = read_ncu(edited(tmp_path, "details.csv", CYCLES, MEAN_CYCLES))
+    assert saxpy.metrics[CYCLES] == saxpy.metrics[MEAN_CYCLES] == 5218
 
 
 def test_a_config_of_another_card_is_told_apart():

@@ -94,7 +94,10 @@ def test_exports_hold_the_same_figures_and_names_stay_text(tmp_path):
 
 
 def test_accelsims_statistics_count_threads_and_accumulate():
-    last = dict(line.strip().split(" = ") for line in accelsim_text(kernels(2)).splitlines() if line)
+    lines = accelsim_text(kernels(2), complete=False).splitlines()
+    last = dict(line.strip().split(" = ") for line in lines if line)
+    assert last["L2_cache_stats_breakdown[GLOBAL_ACC_R][HIT]"] == str(2 * 15)
+    assert last["Total_core_cache_stats_breakdown[GLOBAL_ACC_W][TOTAL_ACCESS]"] == str(2 * 20)
     assert (last["gpu_sim_cycle"], last["gpu_tot_sim_cycle"]) == ("1000", "2000")
     assert (last["gpu_sim_insn"], last["gpu_tot_sim_insn"], float(last["gpu_ipc"])) == ("16000", "32000", 16)
     assert (last["L1D_total_cache_accesses"], last["L2_total_cache_misses"]) == ("240", "120")

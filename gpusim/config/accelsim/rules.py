@@ -1,10 +1,12 @@
 """What each of Accel-Sim's options means in gpusim's settings."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpusim.config.accelsim.options import Option
+from gpusim.config.schema import LINE
 from gpusim.config.units import format_duration, format_size
 
 Settings = dict[str, Any]
@@ -20,6 +22,7 @@ class Rule(NamedTuple):
 RULES: list[Rule] = []
 CLOCKS = "-gpgpu_clock_domains"
 SCHEDULERS = "-gpgpu_num_sched_per_core"
+L1, SHARED = "-gpgpu_cache:dl1", "-gpgpu_shmem_size"
 
 
 def _rule(*options: str) -> Callable[[Callable[..., Settings]], None]:
@@ -142,7 +145,7 @@ for _number in range(1, 9):
     )
 
 
-@_rule("-gpgpu_cache:dl1", "-gpgpu_shmem_size")
+@_rule(L1, SHARED)
 def _fixed_l1(option: Option, shared: Option) -> Settings:
     if (cache := _cache(option)) is None:
         return {}
@@ -151,13 +154,19 @@ def _fixed_l1(option: Option, shared: Option) -> Settings:
     return sizes | {"l1.ways": cache.ways, "l1.replacement": cache.replacement}
 
 
-@_rule("-gpgpu_unified_l1d_size", "-gpgpu_shmem_option", "-gpgpu_adaptive_cache_config")
-def _adaptive_l1(size: Option, carveouts: Option, adaptive: Option) -> Settings:
-    sizes = {
-        "l1.size": f"{size.number()}KiB",
-        "shared.carveouts": [f"{each}KiB" for each in carveouts.numbers()],
-    }
-    return sizes if adaptive.number() else {}
+@_rule(L1, SHARED, "-gpgpu_unified_l1d_size", "-gpgpu_shmem_option", "-gpgpu_adaptive_cache_config")
+def _adaptive_l1(
+    option: Option, shared: Option, unified: Option, choices: Option, adaptive: Option
+) -> Settings:
+    if not adaptive.number():
+        return {}
+    size, most = int(1024 * unified.number()), int(shared.number())
+    carveouts = sorted({min(int(1024 * each), most) for each in choices.numbers()})
+    settings: Settings = {"l1.size": format_size(size), "shared.carveouts": list(map(format_size, carveouts))}
+    if cache := _cache(option):
+        # Accel-Sim resizes by ways and gpusim by sets, so the ways must divide every size that is left.
+        settings["l1.ways"] = math.gcd(cache.ways, *((size - each) // LINE for each in carveouts))
+    return settings
 
 
 _copy("-gpgpu_l1_latency", "l1.latency")
@@ -216,13 +225,8 @@ def _dram_timing(timing: Option, latency: Option, option: Option) -> Settings:
     if "=" in timing.text:
         named = {name: timing.number(value) for name, _, value in (field.partition("=") for field in fields)}
     else:
-        named = dict(
-            zip(
-                ("nbk", "CCD", "RRD", "RCD", "RAS", "RP", "RC", "CL"),
-                map(timing.number, fields),
-                strict=False,
-            )
-        )
+        order = ("nbk", "CCD", "RRD", "RCD", "RAS", "RP", "RC", "CL")
+        named = dict(zip(order, map(timing.number, fields), strict=False))
     keys = {"RCD": "activate", "RP": "precharge", "RC": "row_cycle", "RRD": "activate_interval"}
     if missing := [name for name in ("nbk", "CL", *keys) if name not in named]:
         raise timing.error(f"lacks {', '.join(missing)}. Add them.")

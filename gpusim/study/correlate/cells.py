@@ -29,7 +29,7 @@ def read_rows(path: Path, first_cell: str, expected: str) -> Iterator[tuple[int,
             f"{path}: has no comma-separated header that starts with {first_cell}. Give {expected}."
         )
     logless = ("\n" if line.startswith("==") else f"{line}\n" for line in lines[start:])
-    reader = csv.reader(logless, skipinitialspace=True)
+    reader = csv.reader(logless, skipinitialspace=True, strict=True)  # Or a cut in a number would pass.
     try:
         header = [cell.strip() for cell in next(reader)]
         for row in reader:
@@ -43,7 +43,7 @@ def read_rows(path: Path, first_cell: str, expected: str) -> Iterator[tuple[int,
                 yield start + reader.line_num, dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise InputError(
-            f"{path}:{start + reader.line_num}: is not CSV ({error}). Give {expected}."
+            f"{path}:{start + reader.line_num}: is cut short, or is not CSV ({error}). Give {expected}."
         ) from None
 
 

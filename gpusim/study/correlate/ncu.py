@@ -11,10 +11,11 @@ from gpusim.study.correlate.cells import parse_number, read_rows
 from gpusim.study.correlate.counters import COUNTER_METRICS
 from gpusim.study.correlate.measured import CYCLES, DURATION, SM_CLOCK, STALL_METRICS, Card
 
+MEAN_CYCLES = "gpc__cycles_elapsed.avg"  # Accel-Sim's run_hw.py collects this and not the maximum.
 _ATTRIBUTE = "device__attribute_"
 _ATTRIBUTES = ("multiprocessor_count", "l2_cache_size", "memory_clock_rate", "global_memory_bus_width")
 _STALLS = {pattern.format(state) for pattern in STALL_METRICS for state in STATES}
-_WHOLE = {CYCLES, *COUNTER_METRICS}
+_WHOLE = {CYCLES, MEAN_CYCLES, *COUNTER_METRICS}
 _WANTED = {SM_CLOCK, DURATION, *_WHOLE, *_STALLS, *(_ATTRIBUTE + name for name in _ATTRIBUTES)}
 # The details page shows a section's metrics under labels.
 _ALIASES = {
@@ -52,7 +53,7 @@ class ProfiledLaunch:
 
 
 def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
-    """The card, and the launches in the order in which they ran."""
+    """The card, and the launches in order. A launch keeps MEAN_CYCLES only where it stands in for CYCLES."""
     launches: dict[int, ProfiledLaunch] = {}
     units: dict[str, str] | None = None
     name = "the profiled card"
@@ -72,7 +73,7 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
             )
         for metric, unit, text in _metrics(row, units, place):
             value = _in_base_units(metric, unit, text, place)
-            if launch.metrics.setdefault(metric, value) != value and metric == CYCLES:
+            if launch.metrics.setdefault(metric, value) != value and metric in (CYCLES, MEAN_CYCLES):
                 raise InputError(f"{place}: ID {number} already has other cycles. Give one run's file.")
         name = row.get(f"{_ATTRIBUTE}display_name", name)
         if row.get("CC"):
@@ -82,7 +83,9 @@ def read_ncu(path: Path) -> tuple[Card, list[ProfiledLaunch]]:
     if not launches:
         raise InputError(f"{path}: has no launches. Give the details or the raw page of ncu --csv.")
     for launch in launches.values():
-        if not launch.metrics.get(CYCLES):
+        if CYCLES in launch.metrics:
+            launch.metrics.pop(MEAN_CYCLES, None)
+        if not launch.metrics.setdefault(CYCLES, launch.metrics.get(MEAN_CYCLES, 0)):
             raise InputError(
                 f"{launch.place}: this launch has no {CYCLES}. Profile with --set full or --metrics {CYCLES}."
             )

@@ -10,14 +10,15 @@ from gpusim.config import Config, ConfigSource, load_config
 from gpusim.config.loading import nearest_preset
 from gpusim.config.yaml_reader import StrPath
 from gpusim.errors import GpusimWarning, InputError
+from gpusim.files import user_path
 from gpusim.results.names import kernel_title
 from gpusim.run.selection import Selection, select_kernels
 from gpusim.study.batch import Batch, Point
 from gpusim.study.correlate.correlation import Correlation
 from gpusim.study.correlate.folder import ONLY_ON_REQUEST, Folder
 from gpusim.study.correlate.matching import match_launches
-from gpusim.study.correlate.measured import Card, Measured, mismatches
-from gpusim.study.correlate.ncu import read_ncu
+from gpusim.study.correlate.measured import CYCLES, Card, Measured, mismatches
+from gpusim.study.correlate.ncu import MEAN_CYCLES, read_ncu
 from gpusim.study.correlate.pair import Pair
 from gpusim.study.correlate.workloads import Case, Exported
 from gpusim.workloads.base import Workload
@@ -62,12 +63,12 @@ def correlate(
     if ncu is not None:
         if cases is not None:
             raise InputError("cases selects from a folder. With a Nsight Compute CSV, select kernels.")
-        return run.profile(load_workload(source), Path(ncu).expanduser(), kernels, warm)
+        return run.profile(load_workload(source), user_path(ncu), kernels, warm)
     if kernels is not None or warm or not isinstance(source, str | os.PathLike):
         raise InputError("A workload, kernels and warm go with a Nsight Compute CSV. Give one (--ncu).")
     if isinstance(cases, str):
         cases = [word.strip() for word in cases.split(",") if word.strip()]
-    return run.folder(Folder(Path(source).expanduser()), cases)
+    return run.folder(Folder(user_path(source)), cases)
 
 
 class _Run:
@@ -96,6 +97,8 @@ class _Run:
 
     def profile(self, workload: Workload, path: Path, kernels: Selection, warm: bool) -> Correlation:
         card, launches = read_ncu(path)
+        if any(MEAN_CYCLES in each.metrics for each in launches):
+            self._warn(f"{path} lacks {CYCLES}, so {MEAN_CYCLES} stands in for it.")
         config = self._config_for(card, [Measured(each.kernel, each.metrics) for each in launches])
         if not warm:
             config = config.with_changes(_FLUSHED, name=config.name)

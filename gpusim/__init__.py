@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gpusim.config import Config as Config
     from gpusim.config import load_config as load_config
     from gpusim.errors import GpusimError as GpusimError
+    from gpusim.errors import GpusimWarning as GpusimWarning
     from gpusim.errors import InputError as InputError
     from gpusim.errors import SimulationError as SimulationError
     from gpusim.policies import AddressHash as AddressHash
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that `gpusim --help` loads none of them.
 _HOMES = {
     "config": ("Config", "load_config"),
-    "errors": ("GpusimError", "InputError", "SimulationError"),
+    "errors": ("GpusimError", "GpusimWarning", "InputError", "SimulationError"),
     "policies": ("AddressHash", "DramModel", "Replacement", "Scheduler", "register"),
     "results.result": ("Result",),
     "results.storage": ("load_result",),

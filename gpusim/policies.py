@@ -24,7 +24,6 @@ Policy = TypeVar("Policy", bound=type)
 _BUILT_IN: dict[type, dict[str, type]] = {
     Scheduler: {
         "gty": GreedyThenYoungest,
-        "greedy-then-youngest": GreedyThenYoungest,
         "gto": GreedyThenOldest,
         "lrr": LooseRoundRobin,
         "two-level": TwoLevel,

@@ -19,6 +19,7 @@ from gpusim.cli.options import (
     parse_assignments,
 )
 from gpusim.errors import InputError
+from gpusim.files import user_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +87,7 @@ class BatchFlags:
             raise InputError("--slurm needs --out DIR, a folder that all the nodes can reach.")
         settings = {"time": SLURM_MINUTES} | parse_assignments("--slurm-set", self.slurm_settings)
         try:
-            executor = submitit.SlurmExecutor(self.out / "slurm")
+            executor = submitit.SlurmExecutor(user_path(self.out) / "slurm")
         except RuntimeError:
             raise InputError("--slurm: Slurm's srun is not on the PATH. Run this on a login node.") from None
         try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gpusim.errors import InputError
+from gpusim.files import user_path
 
 if TYPE_CHECKING:
     from gpusim.config import Config
@@ -93,12 +94,13 @@ def parse_assignments(option: str, assignments: Iterable[str] | None, lists: boo
             raise InputError(f"{option} {assignment}: needs a key and a value, as in {option} {example}.")
         if key in values:
             raise InputError(f"{option} {key}: is given twice. Keep one of them.")
-        if lists or text.startswith(("[", "{")):
+        if lists or text.startswith(("[", "{", "'", '"')):
             try:
                 values[key] = parse_yaml(f"value: {f'[{text}]' if lists else text}", option).data["value"]
             except InputError:
                 raise InputError(
-                    f"{option} {assignment}: cannot be read as YAML. Check its commas, brackets and quotes."
+                    f"{option} {assignment}: cannot be read as YAML. Check its commas, brackets and quotes, "
+                    "and write numbers without commas."
                 ) from None
         else:
             values[key] = text if key == "name" else parse_scalar(text)
@@ -117,8 +119,9 @@ def choose_config(
 
 def check_output_paths(paths: Iterable[Path | None], inputs: Iterable[str | None] = ()) -> None:
     """Find out now, and not after a long run, that a file cannot be written."""
-    taken = {os.path.realpath(each) for each in inputs if each is not None and os.access(each, os.F_OK)}
-    for path in filter(None, paths):
+    sources = map(user_path, filter(None, inputs))
+    taken = {os.path.realpath(each) for each in sources if os.access(each, os.F_OK)}
+    for path in map(user_path, filter(None, paths)):
         if os.path.realpath(path) in taken:
             raise InputError(f"{path}: is also an input or another output. Choose another path.")
         taken.add(os.path.realpath(path))

@@ -1,6 +1,6 @@
 """GPU architectures: their schema, loading them, and making variants."""
 
 from gpusim.config.config import Config
-from gpusim.config.loading import ConfigSource, load_config, preset_names
+from gpusim.config.loading import ConfigSource, load_config
 
-__all__ = ["Config", "ConfigSource", "load_config", "preset_names"]
+__all__ = ["Config", "ConfigSource", "load_config"]

@@ -47,10 +47,13 @@ class Config(Architecture, frozen=True):
         """Every value under its dotted key, spelt as `with_changes` takes it."""
         return flatten(self.model_dump(mode="json"))
 
-    def diff(self, other: "Config") -> "pd.DataFrame":
+    def diff(self, other: "Config | StrPath") -> "pd.DataFrame":
         """The settings that differ: a row for each key, and a column for each config."""
         import pandas as pd
 
+        from gpusim.config.loading import load_config
+
+        other = load_config(other)
         rows = differences(self, other)
         keys = pd.Index(list(rows), name="key")
         return pd.DataFrame(list(rows.values()), index=keys, columns=[self.name, other.name], dtype=object)
@@ -63,6 +66,9 @@ class Config(Architecture, frozen=True):
         """Write `to_yaml()` to a file."""
         with atomic_path(path) as scratch:
             scratch.write_text(self.to_yaml(), encoding="utf-8")
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # pydantic's own fails on the tensor table.
 
     def __repr__(self) -> str:
         return f"<Config {self.name}>"

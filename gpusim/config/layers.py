@@ -9,7 +9,7 @@ from gpusim.config.yaml_reader import MAX_DEPTH, Document, Key
 def overlay(base: Document, top: Document) -> Document:
     """`base` with each value of `top` put in. A key may be dotted: `l2.size`.
 
-    Sections merge, except that an empty one (`tensor: {}`) replaces.
+    Sections merge. An empty one changes nothing, except that it empties `tensor` or one of its types.
     """
     merged = Document(dict(base.data), top.source, dict(base.origins))
     seen: set[Key] = set()
@@ -26,6 +26,8 @@ def overlay(base: Document, top: Document) -> Document:
             section[name] = dict(inner) if isinstance(inner, dict) else {}
             section = section[name]
             merged.origins[key[:length]] = top.where(*key[:length]) if key == written else top.where(*written)
+        if value == {} and key[0] != "tensor" and isinstance(section.get(key[-1]), dict):
+            continue
         section[key[-1]] = value
         merged.origins[key] = top.where(*written)
         if isinstance(value, list):

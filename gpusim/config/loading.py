@@ -10,14 +10,15 @@ from pathlib import Path
 from gpusim.config.config import Config
 from gpusim.config.layers import overlay
 from gpusim.config.validation import suggest, validate
-from gpusim.config.yaml_reader import Document, StrPath, read_yaml
+from gpusim.config.yaml_reader import Document, StrPath, parse_yaml, read_text
 from gpusim.errors import InputError
+from gpusim.files import user_path
 
 ConfigSource = Config | StrPath
 
 MAX_EXTENDS = 32
 
-# The card that each preset describes. Case, spaces, hyphens and underscores do not count in a name.
+# The card that each preset describes.
 ALIASES = {
     "volta": ("V100",),
     "turing": ("RTX-2060",),
@@ -69,14 +70,14 @@ def locate_config(source: StrPath, folder: Path = Path()) -> Path:
 
     A bare name means the preset even if a file has that name, so it means the same in every folder.
     """
-    names = {name: name for name in _presets()}
+    names = {name: name for name in preset_names()}
     names |= {alias: name for name, aliases in ALIASES.items() for alias in aliases}
     if isinstance(source, str):
         for spelling, name in names.items():
             if _squeeze(spelling) == _squeeze(source):
                 return _presets()[name]
     text = os.fspath(source)
-    path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    path = folder / user_path(text)
     if text and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
         return path
     if os.sep in text or path.suffix:
@@ -86,7 +87,8 @@ def locate_config(source: StrPath, folder: Path = Path()) -> Path:
 
 
 def _squeeze(name: str) -> str:
-    return re.sub(r"[-_ ]", "", name).lower()
+    """Case, separators and brands do not count in a name: `NVIDIA GeForce RTX 4090` is `rtx-4090`."""
+    return re.sub(r"[-_ ]|nvidia|geforce|tesla", "", name.lower())
 
 
 @functools.cache
@@ -96,7 +98,13 @@ def _presets() -> dict[str, Path]:
 
 
 def _read_layers(path: Path, children: tuple[Path, ...]) -> Document:
-    document = read_yaml(path, "config")
+    text = read_text(path, "config")
+    if re.search(r"(?m)^-(gpgpu|trace)_", text):
+        raise InputError(
+            f"{path}: holds Accel-Sim's options. Convert them first: "
+            "gpusim config import gpgpusim.config trace.config --out mine.yaml"
+        )
+    document = parse_yaml(text, str(path))
     document.pop_version()
     # A name is never inherited: a variant must not pass for the GPU it extends.
     document.data.setdefault("name", path.stem)

@@ -8,11 +8,12 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from gpusim.config.units import (
+    Capacity,
     ComputeCapability,
     Count,
-    CountOrNone,
+    CountOrZero,
     Cycles,
-    CyclesOrNone,
+    CyclesOrZero,
     Frequency,
     LargeCount,
     Lines,
@@ -61,7 +62,7 @@ class Sm(Section, frozen=True):
 class Pipe(Section, frozen=True):
     latency: Cycles = Field(description="Cycles from issue to the issue of a dependent instruction.")
     interval: Cycles = Field(description="Cycles between warp instructions, in one sub-core.")
-    queue: CountOrNone = Field(
+    queue: CountOrZero = Field(
         default=0,
         description="Instructions that can wait for the pipe after issue. With a queue the latency is "
         "variable, and waits for the result are short_scoreboard stalls.",
@@ -95,16 +96,16 @@ class MmaTiming(Section, frozen=True):
 
 
 class Fetch(Section, frozen=True):
-    l0_size: Size = Field(ge=LINE, description="A sub-core's instruction cache.")
-    l1_size: Size = Field(ge=LINE, description="The SM's cache for instructions and constants.")
+    l0_size: Capacity = Field(ge=LINE, description="A sub-core's instruction cache.")
+    l1_size: Capacity = Field(ge=LINE, description="The SM's cache for instructions and constants.")
     l1_latency: Cycles = Field(ge=2, description="Cycles for an L0 miss that hits there.")
     miss_latency: Cycles = Field(description="Further cycles for a line from the GPC's cache.")
-    cold_latency: CyclesOrNone = Field(description="Cycles from a launch until its code reaches the GPCs.")
-    prefetch: CountOrNone = Field(le=64, description="128-byte lines that the L0 asks for ahead of a warp.")
+    cold_latency: CyclesOrZero = Field(description="Cycles from a launch until its code reaches the GPCs.")
+    prefetch: CountOrZero = Field(le=64, description="128-byte lines that the L0 asks for ahead of a warp.")
 
 
 class Constant(Section, frozen=True):
-    size: Size = Field(ge=64, description="A sub-core's constant cache, in 64-byte lines.")
+    size: Capacity = Field(ge=64, description="A sub-core's constant cache, in 64-byte lines.")
     latency: Cycles = Field(description="Cycles for an LDC that hits.")
     miss_latency: Cycles = Field(ge=2, description="Cycles for a miss that hits in the SM's cache.")
     interval: Cycles = Field(description="Cycles for each distinct address of an LDC, in one sub-core.")
@@ -123,10 +124,10 @@ class Mio(Section, frozen=True):
 
 
 class Shared(Section, frozen=True):
-    carveouts: tuple[Size, ...] = Field(
+    carveouts: tuple[Capacity, ...] = Field(
         min_length=1, max_length=64, description="The sizes that shared memory can take out of l1.size."
     )
-    reserved: Size = Field(description="What the driver adds to each block.")
+    reserved: Capacity = Field(description="What the driver adds to each block.")
     unit: Size = Field(ge=1, description="Shared memory is given to a block in multiples of this.")
     latency: Cycles = Field(ge=8, description="Cycles from a conflict-free LDS to its use.")
 
@@ -139,8 +140,8 @@ class L1(Section, frozen=True):
     texture_latency: Cycles = Field(ge=8, description="Cycles from a texture fetch to its use.")
     tags_per_cycle: Count = Field(description="Lines looked up in a cycle.")
     bytes_per_cycle: Rate = Field(description="Bandwidth of the data array, for shared memory too.")
-    data_queue: CountOrNone = Field(description="Cycles by which the tag stage can lead the data array.")
-    write_buffer: CountOrNone = Field(description="Partly written lines that a warp's next stores can join.")
+    data_queue: CountOrZero = Field(description="Cycles by which the tag stage can lead the data array.")
+    write_buffer: CountOrZero = Field(description="Partly written lines that a warp's next stores can join.")
     write_linger: Cycles = Field(description="Idle cycles after which that buffer is emptied.")
     miss_queue: Count = Field(description="32-byte pieces that can wait to enter the crossbar.")
     outstanding: LargeCount = Field(description="Requests that an SM can have on their way to and from L2.")
@@ -214,9 +215,9 @@ class Dram(Section, frozen=True):
 
 
 class Launch(Section, frozen=True):
-    overhead: CyclesOrNone = Field(description="Cycles that a launch takes outside the SMs.")
+    overhead: CyclesOrZero = Field(description="Cycles that a launch takes outside the SMs.")
     block_interval: Rate = Field(description="Cycles between block dispatches, for the whole chip.")
-    queued_blocks: CountOrNone = Field(
+    queued_blocks: CountOrZero = Field(
         description="Blocks for each SM that are dispatched during the launch."
     )
     block_latency: Cycles = Field(ge=2, description="Cycles from a block's end to the start of the next.")

@@ -2,11 +2,14 @@
 
 import math
 import re
+import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, ValidationInfo
+
+from gpusim.errors import GpusimWarning
 
 # NVIDIA writes "40 MB" for 40 x 2**20 bytes of cache, so the short prefixes are binary too.
 _BYTES = {"GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "B": 1}
@@ -15,13 +18,15 @@ _HERTZ = {"GHz": 10**9, "MHz": 10**6, "kHz": 10**3, "Hz": 1}
 _NANOSECONDS = {"ms": 10**6, "us": 10**3, "µs": 10**3, "ns": 1}
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*([^\W\d]*)\s*")
 _SLOWEST_CLOCK, _FASTEST_CLOCK = 100e6, 20e9
+_LARGEST_SIZE = 2**31
 
 
 def _parse(value: object, units: Mapping[str, int], example: str, bare: bool) -> float:
     scales = {unit.casefold(): scale for unit, scale in units.items()} | ({"": 1} if bare else {})
     match = _QUANTITY.fullmatch(str(value))
     if match is None or match[2].casefold() not in scales:
-        raise ValueError(f"{value!r} is not a quantity like {example} (units: {', '.join(units)})")
+        shown = "an empty value" if value is None else repr(value)
+        raise ValueError(f"{shown} is not a quantity like {example} (units: {', '.join(units)})")
     return float(Decimal(match[1]) * scales[match[2].casefold()])
 
 
@@ -29,6 +34,8 @@ def parse_size(value: object) -> int:
     size = _parse(value, _BYTE_SPELLINGS, "6MiB", bare=True)
     if size != int(size):
         raise ValueError(f"{value!r} is not a whole number of bytes")
+    if size > _LARGEST_SIZE:
+        raise ValueError(f"{value} is over the limit of {format_size(_LARGEST_SIZE)}")
     return int(size)
 
 
@@ -40,8 +47,9 @@ def format_size(size: int) -> str:
 def parse_frequency(value: object) -> float:
     hertz = _parse(value, _HERTZ, "1410MHz", bare=True)
     if not _SLOWEST_CLOCK <= hertz <= _FASTEST_CLOCK:
+        shown = value if str(value).strip()[-1].isalpha() else f"{value} Hz"
         raise ValueError(
-            f"{format_frequency(hertz)} is outside 100MHz to 20GHz, which looks like a slip of units. "
+            f"{shown} is outside 100MHz to 20GHz, which looks like a slip of units. "
             "Write the clock with its unit, like 1410MHz"
         )
     return hertz
@@ -73,10 +81,20 @@ def _number(value: object) -> object:
     return value
 
 
-def _power_of_two(size: int) -> int:
+def _whole_sectors(size: int) -> int:
     if size not in (32, 64, 128):
         raise ValueError("must be 32B, 64B or 128B: one, two or four sectors")
     return size
+
+
+def _warn_of_missing_unit(value: object, field: ValidationInfo) -> object:
+    # Accel-Sim and data sheets give these in KiB, yet so few bytes make a valid cache.
+    if isinstance(value, int | float) and 0 < value < 1024:
+        advice = f"Write {value:g}KiB, or {value:g}B if that is meant."
+        warnings.warn(
+            f"{field.field_name}: a size without a unit is in bytes. {advice}", GpusimWarning, stacklevel=2
+        )
+    return value
 
 
 def _whole_lines(size: int) -> int:
@@ -85,17 +103,18 @@ def _whole_lines(size: int) -> int:
     return size
 
 
-Size = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(parse_size), PlainSerializer(format_size)]
+Size = Annotated[int, Field(ge=0), BeforeValidator(parse_size), PlainSerializer(format_size)]
+Capacity = Annotated[Size, BeforeValidator(_warn_of_missing_unit)]
 Lines = Annotated[Size, AfterValidator(_whole_lines)]
-SectorGroup = Annotated[Size, AfterValidator(_power_of_two)]
+SectorGroup = Annotated[Size, AfterValidator(_whole_sectors)]
 Frequency = Annotated[float, BeforeValidator(parse_frequency), PlainSerializer(format_frequency)]
 Nanoseconds = Annotated[
     float, Field(ge=0, le=10**7), BeforeValidator(parse_duration), PlainSerializer(format_duration)
 ]
 ComputeCapability = Annotated[int, BeforeValidator(parse_compute_capability)]
 Count = Annotated[int, Field(ge=1, le=4096), BeforeValidator(_number)]
-CountOrNone = Annotated[int, Field(ge=0, le=4096), BeforeValidator(_number)]
+CountOrZero = Annotated[int, Field(ge=0, le=4096), BeforeValidator(_number)]
 LargeCount = Annotated[int, Field(ge=1, le=2**24), BeforeValidator(_number)]
 Cycles = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(_number)]
-CyclesOrNone = Annotated[int, Field(ge=0, le=10**7), BeforeValidator(_number)]
+CyclesOrZero = Annotated[int, Field(ge=0, le=10**7), BeforeValidator(_number)]
 Rate = Annotated[float, Field(ge=0.01, le=1_000_000), BeforeValidator(_number)]

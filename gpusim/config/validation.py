@@ -76,6 +76,10 @@ def _problem(model: type[BaseModel], key: Key, error: ErrorDetails) -> str:
     shown = "empty" if given is None else reprlib.repr(given)
     if kind in ("model_type", "dict_type"):
         return f"should be a section of 'key: value' lines, not {shown}."
+    if kind in ("tuple_type", "list_type"):
+        return f"should be a list in brackets, as in [a, b], not {shown}."
+    if kind in ("int_parsing", "float_parsing"):
+        return f"should be a plain number, with no unit or commas (it is {shown})."
     problem = f"{error['msg'].removeprefix('Input ').removeprefix('String ')} (it is {shown})."
     if kind == "string_type" and isinstance(given, int | float):
         return f"{problem} Put it in quotes."

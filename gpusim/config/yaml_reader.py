@@ -7,12 +7,12 @@ dates are text. Tags are refused, so reading a file never runs code.
 import os
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from gpusim.errors import InputError
+from gpusim.files import user_path
 
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000  # After aliases are expanded.
@@ -51,10 +51,11 @@ class Document:
         """Check and remove the optional `version` key, which names the file's format."""
         version = self.data.pop("version", 1)
         if type(version) is not int or not 1 <= version <= newest:
+            remedy = (
+                "Upgrade gpusim or correct the number" if type(version) is int else "Write a bare integer"
+            )
             raise self.error(
-                ("version",),
-                f"this gpusim reads format version {newest}, not {version!r}. "
-                "Upgrade gpusim or correct the number.",
+                ("version",), f"this gpusim reads format version {newest}, not {version!r}. {remedy}."
             )
 
 
@@ -78,7 +79,7 @@ def parse_scalar(text: str) -> Any:
 def read_text(path: StrPath, what: str) -> str:
     """A small UTF-8 text file. `what` names its kind in messages: "config", say."""
     try:
-        with Path(path).open("rb") as file:
+        with user_path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except IsADirectoryError:
         raise InputError(f"{path}: is a folder. Give the {what} file itself.") from None
@@ -135,6 +136,12 @@ def _check_events(text: str, source: str) -> None:
             raise InputError(f"{source}:{line}: YAML tags are not read. Remove the '!'.")
 
 
+def _is_digit_group(before: yaml.Node, item: yaml.Node) -> bool:
+    """As in `[512, 1,024]`. Only a leading zero tells it from a list that has no spaces."""
+    adjacent = item.start_mark.index == before.end_mark.index + 1
+    return adjacent and isinstance(item.value, str) and bool(re.fullmatch(r"0\d\d(\D.*)?", item.value))
+
+
 class _Builder:
     """Turns nodes into plain values. An alias becomes a copy, so the count of values bounds the work."""
 
@@ -156,6 +163,11 @@ class _Builder:
         items = []
         for index, item in enumerate(node.value):
             self.document.origins[*key, index] = self._place(item)
+            if index and _is_digit_group(node.value[index - 1], item):
+                raise InputError(
+                    f"{self._place(item)}: {node.value[index - 1].value},{item.value} would be two values. "
+                    "Write numbers without commas."
+                )
             items.append(self.build(item, (*key, index), depth + 1))
         return items
 

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from gpusim.config.yaml_reader import StrPath, dotted
 from gpusim.errors import InputError
-from gpusim.files import atomic_path
+from gpusim.files import atomic_path, user_path
 from gpusim.results.gpu import Gpu
 from gpusim.results.records import BlockSpan, CounterInfo, KernelRecord, WarpSpan
 from gpusim.results.result import Result
@@ -94,13 +94,11 @@ def load_result(path: StrPath) -> Result:
     for record in saved.records:
         if contradiction := _contradiction(record):
             raise _damaged(path, f"kernel {record.number}: {contradiction}")
-    if (
-        min(saved.gpu.sm_count, saved.gpu.warp_slots, saved.gpu.dram_bandwidth, *saved.gpu.peaks.values())
-        <= 0
-    ):
+    gpu = saved.gpu
+    if min(gpu.sm_count, gpu.warp_slots, gpu.dram_bandwidth, *gpu.peaks.values()) <= 0:
         raise _damaged(path, "its GPU has a size or a peak of zero")
     return Result(
-        config=saved.gpu,
+        config=gpu,
         workload=saved.workload,
         records=saved.records,
         counters=saved.counters,
@@ -115,7 +113,7 @@ def load_result(path: StrPath) -> Result:
 def _read(path: StrPath) -> bytearray:
     content = bytearray()
     try:
-        with Path(path).open("rb") as file:
+        with user_path(path).open("rb") as file:
             source = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
             while len(content) <= MAX_BYTES and (piece := source.read(2**20)):
                 content += piece

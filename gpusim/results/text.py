@@ -120,7 +120,9 @@ def _bars(stalls: Mapping[str, int]) -> Iterator[str]:
             yield printable(f"    {name:<19}{share:6.1%}  {'#' * round(share * BAR_WIDTH)}").rstrip()
 
 
-_COLUMNS = "kernel,cycles,time us,IPC,occupancy,limiter,L1 hit,L2 hit,DRAM GB/s,stalls".split(",")  # noqa: SIM905
+_COLUMNS = (
+    "kernel", "cycles", "time us", "IPC", "occupancy", "limiter", "L1 hit", "L2 hit", "DRAM GB/s", "stalls"
+)  # fmt: skip
 
 
 def _kernel_row(record: KernelRecord) -> list[str]:

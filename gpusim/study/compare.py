@@ -19,6 +19,8 @@ def compare(
     and `progress`. Points that were simulated before are not simulated again.
     """
     batch = Batch(**options)
+    if isinstance(configs, set | frozenset):
+        raise InputError("A set of configs has no first one to be the baseline. Give a list.")
     sources = [configs] if isinstance(configs, str | os.PathLike | Config) else configs
     loaded = [load_config(source) for source in sources]
     if not loaded:

@@ -135,7 +135,7 @@ def run_comparison(points: Sequence[Point], batch: Batch) -> Comparison:
     table["speedup"] = table["workload"].map(baselines) / table["time_us"]
     table._points, table._stalls = points, stalls
     if batch.out is not None:
-        table.export(Path(batch.out).expanduser() / "results.csv")
+        table.export(Path(batch.out) / "results.csv")
     return table
 
 

@@ -63,10 +63,8 @@ class Explorer:
                 style={"description_width": "9em"},
             )
             self.controls[key].observe(lambda _: self._update(), names="value")
-        self._status, self._picture = (
-            widgets.HTML(),
-            widgets.Image(format="png", layout={"max_width": "100%"}),
-        )
+        self._status = widgets.HTML()
+        self._picture = widgets.Image(format="png", layout={"max_width": "100%"})
         columns = widgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
         self.widget = widgets.VBox([columns, self._status, self._picture])
 

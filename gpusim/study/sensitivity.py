@@ -90,7 +90,7 @@ def sensitivity(
     table = Sensitivity(ranked.sort_values("speedup", ascending=False, kind="stable", ignore_index=True))
     table._title = f"{loaded.name} on {base.name}"
     if batch.out is not None:
-        export_table(table, Path(batch.out).expanduser() / "results.csv")
+        export_table(table, Path(batch.out) / "results.csv")
     return table
 
 

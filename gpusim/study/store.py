@@ -11,7 +11,7 @@ from pathlib import Path
 import gpusim
 from gpusim.config.yaml_reader import StrPath
 from gpusim.errors import InputError
-from gpusim.files import cache_folder
+from gpusim.files import cache_folder, user_path
 
 PRESENTATION = ("cli", "study", "results/plots")  # Code that decides no stored figure.
 
@@ -20,7 +20,7 @@ class Store:
     """A folder that workers write to. Each file in it appears whole or not at all."""
 
     def __init__(self, folder: StrPath | None) -> None:
-        self.folder = Path(cache_folder("studies") if folder is None else folder).expanduser().absolute()
+        self.folder = user_path(cache_folder("studies") if folder is None else folder).absolute()
         try:
             for part in ("points", "traces"):
                 (self.folder / part).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """A comparison or a sweep, written down as YAML."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, Unpack
 
@@ -12,6 +11,7 @@ from gpusim.config.loading import locate_config
 from gpusim.config.validation import validate
 from gpusim.config.yaml_reader import Document, Key, StrPath, read_yaml
 from gpusim.errors import InputError
+from gpusim.files import user_path
 from gpusim.study.batch import BatchOptions
 from gpusim.study.compare import compare
 from gpusim.study.comparison import Comparison
@@ -49,13 +49,13 @@ def run_study(path: StrPath, **options: Unpack[BatchOptions]) -> Comparison:
     """Run a study file. Its paths start from its own folder, and `options` override what it says."""
     document = read_yaml(path, "study")
     document.pop_version()
-    study, folder = validate(StudyFile, document), Path(path).parent
+    study, folder = validate(StudyFile, document), user_path(path).parent
     workloads = [_workload(document, index, source, folder) for index, source in enumerate(study.workloads)]
     from_file = BatchOptions(
         kernels=",".join(map(str, study.kernels)) if study.kernels else None,
         mode=study.mode,
         unknown_opcodes=study.unknown_opcodes,
-        out=folder / os.path.expanduser(study.out) if study.out else None,  # noqa: PTH111
+        out=folder / user_path(study.out) if study.out else None,
     )
     if study.config is None or study.vary is None:
         sources = enumerate(study.configs or ())
@@ -75,7 +75,7 @@ def run_study(path: StrPath, **options: Unpack[BatchOptions]) -> Comparison:
 
 
 def _workload(document: Document, index: int, source: str, folder: Path) -> Workload:
-    path = folder / os.path.expanduser(source)  # noqa: PTH111 (Path's own raises for an unknown user.)
+    path = folder / user_path(source)
     examples = bundled_examples()
     try:
         return load_workload(examples[source] if source in examples and not path.exists() else path)

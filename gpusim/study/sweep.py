@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from gpusim.config import ConfigSource, load_config
+from gpusim.config.layers import flatten
 from gpusim.errors import InputError
 from gpusim.study.batch import Batch, BatchOptions, Point, Workloads, load_workloads
 from gpusim.study.comparison import Comparison, run_comparison
@@ -42,7 +43,11 @@ def _axes(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     if not isinstance(vary, Mapping) or not vary:
         raise InputError("A sweep needs keys and their values, as in {'l2.size': ['20MiB', '40MiB']}.")
     axes = {}
-    for key, values in vary.items():
+    for key, values in flatten(vary).items():
+        if key == "name":
+            raise InputError("name: cannot be swept. Each variant is named after its values.")
+        if isinstance(values, set | frozenset):
+            raise InputError(f"{key}: a set has no first value to be the baseline. Give a list.")
         if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
             raise InputError(f"{key}: a sweep takes a list of values. Write [{values!r}].")
         axes[key] = list(itertools.islice(values, MAX_POINTS + 1))

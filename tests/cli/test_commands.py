@@ -69,14 +69,27 @@ def test_every_file_is_written_and_a_timeline_changes_no_figure(cli):
     assert outcome.status == 0
     assert all(Path(name).stat().st_size for name in files.values())
     assert outcome.out == cli(RUN).out == cli("show s.json.gz").out
-    assert "gpu_tot_sim_insn = 4608" in cli("show s.json.gz --format accelsim").out
+    log = cli("show s.json.gz --format accelsim").out
+    assert "gpu_tot_sim_insn = 4608" in log
+    assert f"gpgpu_n_tot_w_icount = {4608 // 32}" in log
+    assert log.endswith("*** exit detected ***\n")
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "two"))
+    assert cli(f"{RUN} --save=~/s.json").status == cli("show ~/s.json").status == 0
+    assert "also an input" in cli("show ~/s.json --export two/s.json").err
+
+
+def test_a_quoted_value_means_what_it_does_in_yaml(cli):
+    assert "  scheduler: lrr\n" in cli("config show volta --set sm.scheduler='lrr'").out
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         (f"{RUN} --plot absent/p.png", "its folder is missing"),
-        (f"{RUN} --plot p.bmpx", "End the name in .png"),
+        (f"{RUN} --plot p.pgf", "End the name in .png"),
         (f"{RUN} --save two", "also an input"),
         (f"{RUN} --save .", "is a folder"),
         (f"{RUN} --save a.json --export a.json", "another output"),
@@ -90,6 +103,8 @@ def test_every_file_is_written_and_a_timeline_changes_no_figure(cli):
         ("trace two --format accelsim --out two", "holds the trace that is being read"),
         ("trace two --cubin small.yaml --out small.yaml", "also an input"),
         ("sweep two --vary sm.count=1,,2", "Check its commas"),
+        ("sweep two --vary l1.outstanding=512,1,024", "without commas"),
+        ("sweep two --vary name=a,b", "cannot be swept"),
         ("run nowhere", "no such file"),
         ("show small.yaml", "not a saved result"),
         ("sweep two --vary sm.count=1,0", "sm.count"),

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from gpusim import InputError, load_config
+from gpusim import GpusimWarning, InputError, load_config
 from gpusim.config.loading import nearest_preset, preset_names
 
 
@@ -25,6 +25,8 @@ def write(tmp_path):
         ("A100", "ampere"),
         ("rtx-4090", "ada"),
         ("RTX 3070", "rtx3070"),
+        ("NVIDIA GeForce RTX 4090", "ada"),
+        ("Tesla T4", "t4"),
         ("v100", "volta"),
     ],
 )
@@ -53,8 +55,20 @@ def test_extends_merges_sections_and_starts_from_the_files_own_folder(write):
     assert config.dram == load_config("volta").dram
 
 
-def test_an_empty_section_removes_what_was_inherited(write):
-    assert load_config(write("extends: volta\ntensor: {}")).tensor == {}
+def test_an_empty_section_removes_tensor_cores_and_nothing_else(write):
+    config = load_config(write("extends: volta\ntensor: {}\nl2: {}"))
+    assert (config.tensor, config.l2.size) == ({}, 6 * 2**20)
+
+
+@pytest.mark.parametrize("line", ["fetch.l1_size: 128", "shared.carveouts: [0, 128]", "constant.size: 128"])
+def test_kilobytes_without_their_unit_get_a_warning(write, line):
+    with pytest.warns(GpusimWarning, match="in bytes. Write 128KiB, or 128B"):
+        load_config(write(f"extends: volta\n{line}"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_bytes_with_their_unit_get_none(write):
+    assert load_config(write("extends: volta\nfetch.l1_size: 128B")).fetch.l1_size == 128
 
 
 @pytest.mark.parametrize(
@@ -66,6 +80,11 @@ def test_an_empty_section_removes_what_was_inherited(write):
         ("pipes:\n  fp32:\n    interval: 0", r"mine.yaml:4: pipes\.fp32\.interval: should be greater"),
         ("sm:\n  clock: 3MHz", r"mine.yaml:3: sm\.clock: 3MHz is outside"),
         ("sm:\n  count: true", r"mine.yaml:3: sm\.count: .*number"),
+        ("sm.clock: 1410", "1410 Hz is outside"),
+        ("l2.size: 4GiB", "4GiB is over the limit of 2GiB"),
+        ("l1.latency: 28 cycles", "plain number, with no unit"),
+        ("shared.carveouts: 64KiB", "a list in brackets"),
+        ("-gpgpu_n_clusters 80", "Accel-Sim's options. Convert them first: gpusim config import"),
         ("sm: 4", "mine.yaml:2: sm: should be a section"),
         ("name: 4090", "Put it in quotes"),
         ("l2: {size: 1MiB}\nl2.size: 2MiB", "mine.yaml:3: l2.size: is set twice"),
@@ -117,6 +136,11 @@ def test_a_variant_differs_only_in_its_changes_and_is_named_after_them():
         "sm.count": {"ampere": 108, variant.name: 4},
         "l2.size": {"ampere": "40MiB", variant.name: "80MiB"},
     }
+
+
+def test_configs_can_be_keys_and_be_compared_with_a_name():
+    assert {load_config("volta"): 1}[load_config("V100")] == 1
+    assert load_config("volta").diff("ampere").loc["sm.count"].tolist() == [80, 108]
 
 
 def test_a_name_that_looks_like_a_number_is_saved_as_text(tmp_path):

@@ -40,6 +40,10 @@ def test_a_windows_file_reads_like_a_clean_one(tmp_path):
     assert document.where("c", 1, "absent") == f"{path}:4"
 
 
+def test_a_list_needs_no_spaces():
+    assert parse_yaml("a: [1,128,0,0.5,0x100, 010]", "f").data["a"] == [1, 128, 0, 0.5, 256, 10]
+
+
 def test_a_mappings_own_keys_replace_merged_ones():
     assert parse_yaml("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}", "f").data["b"] == {"x": 1, "y": 3}
 
@@ -54,6 +58,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n
         ("a: 1\n\tb: 2", "f:2: is not valid YAML"),
         ("a: *nowhere", "f:1: is not valid YAML"),
         ("a: 1\n---\nb: 2", "f:3: a second document"),
+        ("a: [512, 1,024]", "f:1: 1,024 would be two values"),
+        ("a: [4,096KiB]", "f:1: 4,096KiB would be two values"),
         ("# nothing", "holds no settings"),
         ("- a", "holds no settings"),
         ("a: !!python/object/apply:print [1]", "f:1: YAML tags are not read"),

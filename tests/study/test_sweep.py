@@ -43,6 +43,14 @@ def test_speedups_are_in_time_and_have_a_geometric_mean(trace, tmp_path, gpu, he
     assert list(speedups["small #2"]) == pytest.approx([*each, math.sqrt(each[0] * each[1])])
 
 
+def test_a_sweep_takes_sections_but_nothing_without_an_order(trace, gpu, here):
+    assert list(sweep(trace, gpu, {"l2": {"latency": [20]}}, **here)["l2.latency"]) == [20]
+    with pytest.raises(InputError, match="baseline"):
+        sweep(trace, gpu, {"sm.scheduler": {"gto", "lrr"}}, **here)
+    with pytest.raises(InputError, match="baseline"):
+        compare(trace, {"volta", "ampere"}, **here)
+
+
 def test_only_new_points_run(trace, gpu, here, simulated):
     sweep(trace, gpu, LATENCIES, **here)
     sweep(trace, gpu, {"l2.latency": [20, 100, 200]}, **here)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from gpusim.config.yaml_reader import StrPath
@@ -47,7 +46,7 @@ def _draw_offscreen(draw: Draw) -> Figure:
 
 
 def check_plot_path(path: StrPath) -> None:
-    if Path(path).suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path}: cannot tell the picture's format. End the name in .png, .svg or .pdf.")
 
 

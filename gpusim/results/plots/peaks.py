@@ -79,10 +79,7 @@ def _draw_points(ax: Axes, points: Sequence[Point], edge: float) -> None:
     legend: dict[int, tuple[object, str]] = {}
     for point in points:
         rank, cached = ranks.get(point.record.number, -1), point.intensity == float("inf")
-        style: dict[str, Any] = {
-            "color": series_colour(rank),
-            "zorder": 3 + (rank >= 0),
-        }  # The last colour is grey.
+        style: dict[str, Any] = {"color": series_colour(rank), "zorder": 3 + (rank >= 0)}  # -1 is grey.
         (handle,) = ax.plot(min(point.intensity, edge), point.rate, ">" if cached else MARKERS[rank], **style)
         name = kernel_title(point.record, 28) + " (no DRAM traffic)" * cached
         legend.setdefault(rank % len(MARKERS), (handle, name if rank >= 0 else "other kernels"))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from gpusim.config.validation import suggest
 from gpusim.config.yaml_reader import StrPath
 from gpusim.errors import InputError
+from gpusim.files import user_path
 from gpusim.results.export import export_table
 from gpusim.study.correlate import tables
 from gpusim.study.correlate.pair import Pair
@@ -112,7 +112,7 @@ class Correlation:
         """Write each table as CSV and each plot as PNG, with one plot of instructions for each kernel."""
         from gpusim.results.plots.canvas import Draw, save_plot
 
-        folder = Path(folder)
+        folder = user_path(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

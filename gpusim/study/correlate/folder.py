@@ -49,6 +49,7 @@ class _Measurement(BaseModel, strict=True):
 
 
 class _Device(BaseModel):
+    version: Literal[1] = 1
     name: str
     attributes: dict[str, FiniteFloat] = Field(default_factory=dict)
 

@@ -111,9 +111,8 @@ def queue_depth(sheet: Sheet, space: str, queue: str, slots: str) -> None:
     config = sheet.config
     exposed = sheet.cycles(f"queues.{space}.burst") - sheet.cycles(f"queues.{space}.one")
     exposed -= (BURST - 1) * config.pipes.int.latency  # Adding up what was loaded.
-    one_each = (
-        config.sm.subcores * 32 * 128 / config.l1.bytes_per_cycle
-    )  # Cycles for a conflict of each warp.
+    # Cycles for a conflict of each warp.
+    one_each = config.sm.subcores * 32 * 128 / config.l1.bytes_per_cycle
     depth = max(2, round(BURST - 1 - exposed / one_each))
     in_queue, in_slots = (sheet.base.settings()[key] for key in (queue, slots))
     share = min(depth - 1, max(1, round(depth * in_queue / (in_queue + in_slots))))

@@ -32,7 +32,7 @@ MYPY_SETTINGS = """
 [mypy]
 follow_imports = skip
 ignore_missing_imports = True
-[mypy-gpusim.config.*,gpusim.errors,gpusim.hardware.*,gpusim.isa.*,gpusim.trace.*,pydantic.*,simpy.*]
+[mypy-gpusim.config.*,gpusim.errors,gpusim.hardware.*,gpusim.isa.*,gpusim.trace.*,librt.*,pydantic.*,simpy.*]
 follow_imports = silent
 """
 

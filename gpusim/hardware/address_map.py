@@ -5,8 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
-from gpusim.errors import InputError
-from gpusim.hardware.hashing import AddressHash, closed_up
+from gpusim.hardware.hashing import AddressHash, checked_index, closed_up
 
 
 @final
@@ -26,7 +25,7 @@ class AddressMap:
 
     def home(self, line: i64) -> i64:
         """The slice that owns the line and writes it back."""
-        return self._index(line // self.slice_lines, self.slices)
+        return checked_index(self.hash, line // self.slice_lines, self.slices)
 
     def nearest(self, home: i64, sm: i64) -> i64:
         """The slice that an SM asks: the home, or the one that keeps a copy in the SM's partition."""
@@ -37,18 +36,11 @@ class AddressMap:
         return twin if twin < self.slices else partition
 
     def channel(self, line: i64) -> i64:
-        return self._index(line // self.chunk_lines, self.channels)
+        return checked_index(self.hash, line // self.chunk_lines, self.channels)
 
     def row(self, line: i64) -> i64:
         """Numbered through all banks of the line's channel."""
         return closed_up(line, self.chunk_lines, self.channels) // self.row_lines
 
     def bank(self, row: i64) -> i64:
-        return self._index(row, self.banks)
-
-    def _index(self, number: i64, count: i64) -> i64:
-        index = self.hash.index(number, count)
-        if index < 0 or index >= count:
-            name = type(self.hash).__name__
-            raise InputError(f"{name}.index({number}, {count}) gave {index}. It must give 0 to {count - 1}.")
-        return index
+        return checked_index(self.hash, row, self.banks)

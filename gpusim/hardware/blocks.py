@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -50,13 +51,13 @@ class BlockTable:
         logs: bool,
     ) -> None:
         self.sm = sm
-        self.subcores = subcores
+        self.subcores = vec[Queue](subcores)
         self.dispatcher = dispatcher
         self.logs = logs
         self.transit = transit
         self.barrier_delay: i64 = config.sm.barrier_latency - transit
         self.warp_interval: i64 = config.launch.warp_interval
-        self.warps: dict[int, Warp] = {}
+        self.warps = vec[Warp | None]([None] * config.sm.max_warps)
         self.free_slots: list[int] = list(range(config.sm.max_warps))
         self.starter_free_at: i64 = 0
         self.started: i64 = 0  # Warps so far.
@@ -75,7 +76,7 @@ class BlockTable:
             if not trace.steps:
                 continue
             slot = block.slots[position]
-            warp = self.warps.get(slot)
+            warp = self.warps[slot]
             if warp is None:
                 warp = self.warps[slot] = Warp(self.sm, slot, block, self.logs)
             warp.start(block, trace, self.started)

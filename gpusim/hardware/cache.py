@@ -1,11 +1,15 @@
 """The tags of a sectored cache, and the policies that choose a line to evict."""
 
-from typing import final
+from typing import Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from gpusim.hardware.hashing import AddressHash, closed_up, scramble
+from gpusim.errors import InputError
+from gpusim.hardware.hashing import AddressHash, checked_index, closed_up, scramble
 from gpusim.hardware.requests import Packet
+
+_EMPTY: Final = -1 << 60
 
 
 @final
@@ -20,24 +24,24 @@ class Line:
         self.valid: i64 = 0  # Sector masks.
         self.dirty: i64 = 0
         self.pending: i64 = 0
-        self.waiters: list[Packet] | None = None
+        self.waiters = vec[Packet]()
 
     def wait(self, packet: Packet) -> None:
-        if self.waiters is None:
-            self.waiters = [packet]
-        else:
-            self.waiters.append(packet)
+        self.waiters = append(self.waiters, packet)
 
-    def fill(self, sectors: i64) -> list[Packet] | None:
+    def fill(self, sectors: i64) -> vec[Packet]:
         """Sectors have arrived. Returns the waiters that now have all they asked for."""
         self.valid |= sectors
         self.pending &= ~sectors
         waiters = self.waiters
-        if waiters is None or self.pending == 0:
-            self.waiters = None
+        if self.pending == 0:
+            self.waiters = vec[Packet]()
             return waiters
-        self.waiters = [packet for packet in waiters if packet.sectors & self.pending]
-        return [packet for packet in waiters if not packet.sectors & self.pending]
+        self.waiters = vec[Packet]([packet for packet in waiters if packet.sectors & self.pending])
+        return vec[Packet]([packet for packet in waiters if not packet.sectors & self.pending])
+
+
+_NO_LINE: Final = Line(_EMPTY, 0)
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -52,16 +56,25 @@ class Replacement:
         """Return the position of the line to evict. `ways` is in order of insertion."""
         raise NotImplementedError
 
+    def _choose_way(self, cache: "Cache", first: i64) -> i64:
+        ways = sorted([(cache.lines[way].inserted, way) for way in range(first, first + cache.ways)])
+        for _, way in ways:
+            cache.lines[way].used = cache.used[way]
+        position = self.victim([cache.lines[way] for _, way in ways])
+        if not 0 <= position < len(ways):
+            raise InputError(
+                f"{type(self).__name__}.victim gave {position}. It must give 0 to {len(ways) - 1}."
+            )
+        return ways[position][1]
+
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Lru(Replacement):
-    def victim(self, ways: list[Line]) -> int:
-        oldest, stamp = 0, ways[0].used
-        for position, line in enumerate(ways):
-            if line.inserted >= stamp:  # It and the rest were all used later.
-                break
-            if line.used < stamp:
-                oldest, stamp = position, line.used
+    def _choose_way(self, cache: "Cache", first: i64) -> i64:
+        oldest = first
+        for way in range(first + 1, first + cache.ways):
+            if cache.used[way] < cache.used[oldest]:
+                oldest = way
         return oldest
 
 
@@ -93,8 +106,11 @@ class Cache:
         self.caches = caches
         self.hash = hash
         self.policy = policy
-        self.lines: dict[int, Line] = {}
-        self.sets: list[list[Line] | None] = [None] * sets
+        # A set gets its ways when it is first used, so an empty cache of any size is cheap.
+        self.first_ways = vec[i64]([_EMPTY] * sets)
+        self.tags = vec[i64]()
+        self.used = vec[i64]()
+        self.lines = vec[Line]()
         self.stamp: i64 = 0
         self.preloaded: i64 = 0  # Of 1024 lines, those that fast mode finds fetched by other SMs.
         self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
@@ -102,29 +118,45 @@ class Cache:
     def preload(self, share: float) -> None:
         self.preloaded = round(share * 1024)
 
+    def holds(self, number: i64) -> bool:
+        way = self._way_of(number, self._first_way(number))
+        return self.tags[way] == number
+
     def touch(self, number: i64) -> Line:
         """Find the line, or allocate it with no valid sector."""
         self.stamp += 1
-        line = self.lines.get(number)
-        if line is not None:
-            line.used = self.stamp
-            return line
-        line = self.lines[number] = Line(number, self.stamp)
-        index = self.hash.index(closed_up(number, self.run, self.caches), self.set_count)
-        if self.preloaded and scramble(number >> 2) & 1023 < self.preloaded:
-            line.valid = 15
-        ways = self.sets[index]
-        if ways is None:
-            self.sets[index] = [line]
-            return line
-        if len(ways) == self.ways:
-            victim = ways.pop(self.policy.victim(ways))
-            del self.lines[victim.number]
-            if victim.dirty:
-                self.evicted = victim
-        ways.append(line)
-        return line
+        first = self._first_way(number)
+        way = self._way_of(number, first)
+        if self.tags[way] != number:
+            if self.tags[way] != _EMPTY:
+                way = self.policy._choose_way(self, first)
+                if self.lines[way].dirty:
+                    self.evicted = self.lines[way]
+            self.tags[way] = number
+            self.lines[way] = line = Line(number, self.stamp)
+            if self.preloaded and scramble(number >> 2) & 1023 < self.preloaded:
+                line.valid = 15
+        self.used[way] = self.stamp
+        return self.lines[way]
 
     def invalidate(self) -> None:
-        self.lines.clear()
-        self.sets = [None] * self.set_count
+        for way in range(i64(len(self.tags))):
+            self.tags[way] = _EMPTY
+
+    def _first_way(self, number: i64) -> i64:
+        index = checked_index(self.hash, closed_up(number, self.run, self.caches), self.set_count)
+        if self.first_ways[index] == _EMPTY:
+            self.first_ways[index] = len(self.tags)
+            for _ in range(self.ways):
+                self.tags = append(self.tags, _EMPTY)
+                self.used = append(self.used, 0)
+                self.lines = append(self.lines, _NO_LINE)
+        return self.first_ways[index]
+
+    def _way_of(self, number: i64, first: i64) -> i64:
+        """The way that holds the line, or else the first empty one, or else the last."""
+        last = first + self.ways - 1
+        for way in range(first, last):
+            if self.tags[way] == number or self.tags[way] == _EMPTY:
+                return way
+        return last

@@ -6,6 +6,7 @@ is booked by the sender, and a slice's input by the slice.
 
 from typing import final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -15,9 +16,9 @@ from gpusim.hardware.queue import Credits, Link, Message, Queue
 from gpusim.hardware.requests import Packet
 
 
-def _gpc_ports(config: Architecture, bytes_per_clock: float) -> list[Link]:
+def _gpc_ports(config: Architecture, bytes_per_clock: float) -> vec[Link]:
     cycles_per_flit: float = 32 / bytes_per_clock * config.sm.clock / config.l2.clock
-    return [Link(cycles_per_flit) for _ in range(config.sm.gpcs)]
+    return vec[Link]([Link(cycles_per_flit) for _ in range(config.sm.gpcs)])
 
 
 @final
@@ -33,7 +34,7 @@ class RequestCrossbar(Component):
     ) -> None:
         super().__init__(inbox, 0)
         self.addresses = addresses
-        self.slices = slices
+        self.slices = vec[Queue](slices)
         self.slots = slots  # Each SM's credits.
         self.delay = delay
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_request_bytes)
@@ -55,7 +56,7 @@ class ReplyCrossbar(Component):
         super().__init__(inbox, number)
         self.delay = delay
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_reply_bytes)
-        self.sm_ports = [Link(32 / config.crossbar.sm_reply_bytes) for _ in range(config.sm.count)]
+        self.sm_ports = vec[Link]([Link(32 / config.crossbar.sm_reply_bytes) for _ in range(config.sm.count)])
 
     def receive(self, message: Message) -> None:
         assert isinstance(message, Packet)

@@ -4,6 +4,7 @@
 from gpusim.errors import SimulationError
 from gpusim.hardware import stalls
 from gpusim.hardware.chip import Chip
+from gpusim.hardware.queue import NEVER
 from gpusim.hardware.warp import Warp
 
 _LISTED = 16
@@ -39,7 +40,7 @@ def deadlock_error(chip: Chip) -> SimulationError:
 
 
 def _place(warp: Warp) -> str:
-    held_by = warp.gate.producer if warp.gate.pending else warp.op
+    held_by = warp.gate if warp.gate is not None and warp.gate_opens_at == NEVER else warp.op
     index = warp.block.slots.index(warp.slot)
     return f"SM {warp.sm}, block {warp.block.number}, warp {index}, PC {held_by.pc:#06x}:"
 

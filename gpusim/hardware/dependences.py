@@ -6,11 +6,11 @@ six counters of the hardware. Under the scoreboard they are registers.
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
-from gpusim.hardware.op import COMMIT, FIXED, MEMORY, TEXTURE, Op
+from gpusim.hardware.op import COMMIT, DEPBAR, FIXED, MEMORY, TEXTURE, Op
 from gpusim.isa.instruction import NO_COUNTER, NO_REGISTER, P0, Instruction
-from gpusim.isa.opcode import Action
 
 _BEING_READ: Final = 1024  # Added to a register's number.
 _COPY_GROUPS: Final = 2048
@@ -25,6 +25,9 @@ class Dependences:
     def hazard(self, key: int) -> i64:
         """Number the hazards densely, so that a warp keeps state only for those its kernel uses."""
         return self.hazards.setdefault(key, len(self.hazards))
+
+    def hazards_of(self, keys: list[int]) -> vec[i64]:
+        return vec[i64]([self.hazard(key) for key in keys])
 
     def apply(self, instruction: Instruction, op: Op) -> None:
         raise NotImplementedError
@@ -44,13 +47,13 @@ class ControlBits(Dependences):
         control = instruction.control
         assert control is not None
         op.stall = max(control.stall, 2 if control.yields else 1)
-        op.waits = [self.hazard(counter) for counter in range(6) if control.wait_mask >> counter & 1]
+        op.waits = self.hazards_of([counter for counter in range(6) if control.wait_mask >> counter & 1])
         op.waits_while_reading = op.waits
         if control.write_counter != NO_COUNTER:
-            op.writes = [self.hazard(control.write_counter)]
+            op.writes = self.hazards_of([control.write_counter])
         if control.read_counter != NO_COUNTER:
-            op.holds = [self.hazard(control.read_counter)]
-        if op.action is Action.DEPBAR:
+            op.holds = self.hazards_of([control.read_counter])
+        if op.action is DEPBAR:
             op.watch = self.hazard(instruction.counter)
             op.allowed = instruction.immediate
 
@@ -65,19 +68,19 @@ class Scoreboard(Dependences):
     name: str = "scoreboard"
 
     def apply(self, instruction: Instruction, op: Op) -> None:
-        sources = instruction.sources
-        op.writes = [self.hazard(register) for register in instruction.dests]
+        sources, dests = list(instruction.sources), list(instruction.dests)
+        op.writes = self.hazards_of(dests)
         # Predicates are left out of the writes to wait for: text traces use one stand-in for all of them.
-        overwritten = [each for each in instruction.dests if each < P0 and each not in sources]
-        op.waits = [self.hazard(register) for register in [*sources, *overwritten]]
-        op.waits_while_reading = op.waits + [self.hazard(each + _BEING_READ) for each in instruction.dests]
+        awaited = sources + [each for each in dests if each < P0 and each not in sources]
+        op.waits = self.hazards_of(awaited)
+        op.waits_while_reading = self.hazards_of(awaited + [each + _BEING_READ for each in dests])
         if op.kind == MEMORY or op.kind == TEXTURE:  # These read their operands after they issue.
-            op.holds = [self.hazard(register + _BEING_READ) for register in sources]
+            op.holds = self.hazards_of([register + _BEING_READ for register in sources])
         if instruction.guard != NO_REGISTER:
             op.guard = self.hazard(instruction.guard)
         if op.kind == COMMIT:
-            op.writes = [self.hazard(_COPY_GROUPS)]
-        elif op.kind == FIXED and op.action is Action.DEPBAR and instruction.counter == 0:
+            op.writes = self.hazards_of([_COPY_GROUPS])
+        elif op.kind == FIXED and op.action is DEPBAR and instruction.counter == 0:
             op.watch = self.hazard(_COPY_GROUPS)
             op.allowed = instruction.immediate
 

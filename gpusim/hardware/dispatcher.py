@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -47,7 +48,7 @@ class Dispatcher(Component):
     ) -> None:
         super().__init__(inbox, number)
         self.sms = sms
-        self.resources = [_Resources(config, carveout) for _ in sms]
+        self.resources = vec[_Resources]([_Resources(config, carveout) for _ in sms])
         self.port = Link(config.launch.block_interval)
         self.delay: i64 = config.launch.block_latency - inbox.latency
         self.overhead = overhead
@@ -118,10 +119,11 @@ class Dispatcher(Component):
             self.measured = launch
             for resources in self.resources:
                 resources.measure(launch)
-        best, most = -1, 0
-        for sm, resources in enumerate(self.resources):
-            if resources.room > most:
-                best, most = sm, resources.room
+        best: i64 = -1
+        most: i64 = 0
+        for sm in range(i64(len(self.resources))):
+            if self.resources[sm].room > most:
+                best, most = sm, self.resources[sm].room
         return best
 
 

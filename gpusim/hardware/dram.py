@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -19,15 +20,19 @@ class _RequestQueue:
     def __init__(self, depth: i64) -> None:
         self.depth = depth
         self.visible: list[DramRequest] = []
-        self.outside: list[DramRequest] = []
+        self.outside = vec[DramRequest]()
 
     def add(self, request: DramRequest) -> None:
-        (self.visible if len(self.visible) < self.depth else self.outside).append(request)
+        if len(self.visible) < self.depth:
+            self.visible.append(request)
+        else:
+            self.outside = append(self.outside, request)
 
     def take(self, position: i64) -> DramRequest:
         request = self.visible.pop(position)
-        if self.outside:
-            self.visible.append(self.outside.pop(0))
+        if len(self.outside):
+            self.outside, following = pop(self.outside, 0)
+            self.visible.append(following)
         return request
 
 
@@ -48,7 +53,7 @@ class DramChannel(Component):
         self.model = model
         self.addresses = addresses
         self.delay = delay
-        self.banks: dict[int, Bank] = {}
+        self.banks = vec[Bank | None]([None] * config.dram.banks)
         self.reads = _RequestQueue(config.dram.queue)
         self.writes = _RequestQueue(config.dram.queue)
         self.batch: i64 = 0  # Writes that must go before the next read.
@@ -58,7 +63,7 @@ class DramChannel(Component):
         assert isinstance(message, Packet)
         row = self.addresses.row(message.line)
         number = self.addresses.bank(row)
-        bank = self.banks.get(number)
+        bank = self.banks[number]
         if bank is None:
             bank = self.banks[number] = Bank()
         request = DramRequest(message, message.kind == WRITE, 32 * count_sectors(message.sectors), row, bank)

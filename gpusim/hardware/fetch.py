@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
@@ -25,7 +26,7 @@ class Fill(Message):
         self.source = source
         self.ready_at: i64 = NEVER
         self.prefetched = False  # Whether the lines after it have been asked for.
-        self.loads: list[Access] = []  # The LDCs that wait for it.
+        self.loads = vec[Access]()  # The LDCs that wait for it.
 
 
 @final
@@ -38,10 +39,11 @@ class SmallCache:
         self.sm = sm
         self.number = number
         self.lines: dict[int, Fill] = {}
+        self.last: Fill | None = None  # Saves most look-ups.
 
     def instruction(self, launch: Launch, line: i64, prefetch: i64, cycle: i64) -> Fill:
         key = launch.number << _LAUNCH_SHIFT | line
-        fill = self.lines.get(key)
+        fill = self._find(key)
         if fill is None:
             launch.sm.fetch_misses.value += 1
             fill = self._request(launch, key, cycle)
@@ -55,13 +57,20 @@ class SmallCache:
 
     def constant(self, launch: Launch, line: i64, cycle: i64) -> Fill:
         key = launch.number << _LAUNCH_SHIFT | _CONSTANT | line
-        fill = self.lines.get(key)
+        fill = self._find(key)
         if fill is None:
             launch.sm.constant_misses.value += 1
             fill = self._request(launch, key, cycle)
         return fill
 
+    def _find(self, key: i64) -> Fill | None:
+        last = self.last
+        if last is None or last.key != key:
+            last = self.last = self.lines.get(key)
+        return last
+
     def _request(self, launch: Launch, key: i64, cycle: i64) -> Fill:
+        self.last = None
         if len(self.lines) >= self.capacity:
             del self.lines[next(iter(self.lines))]
         fill = self.lines[key] = Fill(launch, key, self.inbox)

@@ -4,6 +4,8 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
+from gpusim.errors import InputError
+
 _LOW: Final = (1 << 30) - 1  # Products of 30-bit numbers cannot overflow, compiled or not.
 
 
@@ -49,3 +51,11 @@ class Modulo(AddressHash):
 
     def index(self, number: int, count: int) -> int:
         return number % count
+
+
+def checked_index(hash: AddressHash, number: i64, count: i64) -> i64:
+    index = hash.index(number, count)
+    if index < 0 or index >= count:
+        name = type(hash).__name__
+        raise InputError(f"{name}.index({number}, {count}) gave {index}. It must give 0 to {count - 1}.")
+    return index

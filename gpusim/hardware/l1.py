@@ -2,15 +2,16 @@
 
 from typing import Final, final
 
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
+from gpusim.hardware import op as ops
 from gpusim.hardware.cache import Cache, Replacement
 from gpusim.hardware.hashing import Mix
 from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, REDUCTION, WRITE, Access, Packet, count_sectors
 from gpusim.hardware.write_buffer import WriteBuffer
-from gpusim.isa.opcode import Action, Space
 from gpusim.trace.block import Sync
 from gpusim.trace.lanes import Lanes
 
@@ -35,7 +36,7 @@ class L1:
         self.port = Link(32 / config.crossbar.sm_request_bytes)
         self.miss_queue: i64 = config.l1.miss_queue * self.port.ticks_per_unit >> TICK_BITS
         self.slots = Credits(config.crossbar.request_slots, inbox)
-        self.waiting: list[Packet] = []  # For a slot in the crossbar.
+        self.waiting = vec[Packet]()  # For a slot in the crossbar.
         self.accepts_at: i64 = 0  # When the miss queue has room for another instruction's requests.
         self.credits: i64 = config.l1.outstanding
 
@@ -73,7 +74,7 @@ class L1:
                 self._load_directly(access, first + (entry >> 4), entry & 15, cycle)
                 access.wavefronts += 2
         counters.load_sectors.value += total
-        if lanes.space is Space.LOCAL:
+        if lanes.is_local:
             counters.local_load_sectors.value += total
 
     def _load_directly(self, access: Access, line: i64, sectors: i64, cycle: i64) -> None:
@@ -105,7 +106,7 @@ class L1:
             )
 
     def atomic(self, access: Access, lanes: Lanes, cycle: i64) -> None:
-        kind = ATOMIC if access.op.action is Action.ATOMIC else REDUCTION
+        kind = ATOMIC if access.op.action is ops.ATOMIC else REDUCTION
         first = self._first_line(access, lanes)
         repeats = lanes.repeats(access.base)
         for position, entry in enumerate(lanes.lines(access.base)):
@@ -122,7 +123,7 @@ class L1:
         self._send(self._packet(FLUSH, access, self.sm, 0), 1, cycle)
 
     def _first_line(self, access: Access, lanes: Lanes) -> i64:
-        if lanes.space is Space.LOCAL:
+        if lanes.is_local:
             return _LOCAL_LINES + (self.first_frame + access.warp.slot) * _FRAME_LINES + (access.base >> 2)
         return access.base >> 7
 
@@ -149,15 +150,12 @@ class L1:
             self.credits -= 1
         packet.flits = flits
         packet.due = cycle
-        if self.waiting or not self._enter_crossbar(packet):
-            self.waiting.append(packet)
+        if len(self.waiting) or not self._enter_crossbar(packet):
+            self.waiting = append(self.waiting, packet)
 
     def send_waiting(self) -> None:
-        sent: i64 = 0
-        while sent < len(self.waiting) and self._enter_crossbar(self.waiting[sent]):
-            sent += 1
-        if sent:
-            del self.waiting[:sent]
+        while len(self.waiting) and self._enter_crossbar(self.waiting[0]):
+            self.waiting, _ = pop(self.waiting, 0)
 
     def _enter_crossbar(self, packet: Packet) -> bool:
         slot_free_at = self.slots.take()

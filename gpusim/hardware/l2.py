@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -30,8 +31,8 @@ class L2Wiring:
         fabric_latency: i64,
     ) -> None:
         self.addresses = addresses
-        self.slices = slices
-        self.channels = channels
+        self.slices = vec[Queue](slices)
+        self.channels = vec[Queue](channels)
         self.crossbar = crossbar
         self.latency = latency
         self.fabric_latency = fabric_latency
@@ -63,9 +64,9 @@ class L2Slice(Component):
         self.atomic_interval = ticks(l2.atomic_interval * clock)
         self.atomic_latency = ticks(l2.atomic_latency * clock)
         self.fabric = Link(32 / l2.fabric_bytes * clock)
-        self.fill_masks = _FILL_MASKS[l2.fill_size]
+        self.fill_masks = vec[i64](_FILL_MASKS[l2.fill_size])
         self.dram_credits: i64 = config.dram.requests_per_slice
-        self.stalled: list[Packet] = []  # Requests behind a miss that has no credit.
+        self.stalled = vec[Packet]()  # Requests behind a miss that has no credit.
         self.coalescer = Coalescer(l2.coalescing, config.sm.gpcs)
         self.flags = Flags()
 
@@ -75,8 +76,8 @@ class L2Slice(Component):
             self._filled(message)
         elif message.home != self.index and message.kind != FLUSH:
             self._as_copy(message, message.due)
-        elif self.stalled or self.dram_credits <= 0:
-            self.stalled.append(message)
+        elif len(self.stalled) or self.dram_credits <= 0:
+            self.stalled = append(self.stalled, message)
         else:
             self._as_home(message, message.due)
 
@@ -174,14 +175,13 @@ class L2Slice(Component):
         cycle = fill.due
         line = fill.entry
         if line is not None:
-            waiters = line.fill(fill.sectors)
-            if waiters is not None:
-                for packet in waiters:
-                    self._serve(packet, cycle)
+            for packet in line.fill(fill.sectors):
+                self._serve(packet, cycle)
         if line is None or fill.home == self.index:
             self.dram_credits += 1
-            while self.stalled and self.dram_credits > 0:
-                self._as_home(self.stalled.pop(0), cycle)
+            while len(self.stalled) and self.dram_credits > 0:
+                self.stalled, packet = pop(self.stalled, 0)
+                self._as_home(packet, cycle)
 
     def _serve(self, packet: Packet, cycle: i64) -> None:
         """The data is here: read it out, or perform the atomic on it."""

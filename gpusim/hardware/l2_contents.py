@@ -26,7 +26,7 @@ class L2Contents:
             cache.preload(preloaded)
 
     def holds(self, line: int) -> bool:
-        return line in self.caches[self.addresses.home(line)].lines
+        return self.caches[self.addresses.home(line)].holds(line)
 
     def fill(self, address: int, size: int) -> None:
         """A copy from the host leaves its sectors in their home slices, clean."""

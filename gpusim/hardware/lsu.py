@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -11,7 +12,6 @@ from gpusim.hardware.l1 import L1
 from gpusim.hardware.queue import NEVER, Link, Queue
 from gpusim.hardware.requests import ATOMIC, FLUSH, READ, Access, Packet
 from gpusim.hardware.warp import Warp
-from gpusim.isa.opcode import Action, Space
 from gpusim.trace.lanes import Lanes
 
 _WAVEFRONT_BYTES: Final = 128
@@ -40,7 +40,7 @@ class Lsu:
     ) -> None:
         self.l1 = l1
         self.blocks = blocks
-        self.clients = clients
+        self.clients = vec[Client](clients)
         self.number = number
         self.transit = transit
         self.interval: i64 = config.mio.interval
@@ -50,30 +50,39 @@ class Lsu:
         self.tags_per_cycle: i64 = config.l1.tags_per_cycle
         self.data_queue: i64 = config.l1.data_queue
         self.data = Link(_WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
-        self.mio: list[Access] = []
-        self.lg: list[Access] = []
+        self.mio = vec[Access]()
+        self.lg = vec[Access]()
         self.lg_is_next = False
         self.free_at: i64 = 0
         self.tags_free_at: i64 = 0
         self.banks_free_at: i64 = 0  # When the last shared-memory access is through the data array.
 
+    def enqueue(self, access: Access) -> None:
+        if access.is_lg:
+            self.lg = append(self.lg, access)
+        else:
+            self.mio = append(self.mio, access)
+
     def next_start(self, cycle: i64) -> i64:
         """When the next instruction can start, and from which queue. NEVER until a message changes that."""
         cycle = max(cycle, self.free_at)
-        mio_start = max(cycle, self.banks_free_at) if self.mio else NEVER
+        mio_start = max(cycle, self.banks_free_at) if len(self.mio) else NEVER
         self.lg_is_next = False
-        if not self.lg:
+        if len(self.lg) == 0:
             return mio_start
         start = max(cycle, self.tags_free_at)
         if self.lg[0].lanes is not None:
-            if self.l1.credits <= 0 or self.l1.waiting:
+            if self.l1.credits <= 0 or len(self.l1.waiting):
                 return mio_start
             start = max(start, max(self.l1.accepts_at, self.data.free_at - self.data_queue))
         self.lg_is_next = start < mio_start or (start == mio_start and self.lg[0].order < self.mio[0].order)
         return min(start, mio_start)
 
     def start(self, cycle: i64) -> None:
-        access = (self.lg if self.lg_is_next else self.mio).pop(0)
+        if self.lg_is_next:
+            self.lg, access = pop(self.lg, 0)
+        else:
+            self.mio, access = pop(self.mio, 0)
         assert access.credits is not None
         access.credits.give_back(cycle + self.transit)
         lanes = access.lanes
@@ -83,7 +92,7 @@ class Lsu:
         self.free_at = cycle + self.interval
         if lanes is None:
             self._without_address(access, cycle)
-        elif lanes.space is Space.SHARED:
+        elif lanes.is_shared:
             self._shared(access, lanes, cycle)
         else:
             self._global(access, lanes, cycle)
@@ -107,23 +116,22 @@ class Lsu:
         self.tags_free_at = cycle + (lines + self.tags_per_cycle - 1) // self.tags_per_cycle
         action = access.op.action
         # A frame's words are interleaved, so each of its lines takes one pass.
-        local = lanes.space is Space.LOCAL
         access.wavefronts = (
-            lines if local else max(lanes.wavefronts(access.base, Action.LOAD), lanes.width >> 2)
+            lines if lanes.is_local else max(lanes.wavefronts(access.base, ops.LOAD), lanes.width >> 2)
         )
-        if action is Action.LOAD or action is Action.ASYNC_COPY:
-            if action is Action.ASYNC_COPY:
+        if action is ops.LOAD or action is ops.ASYNC_COPY:
+            if action is ops.ASYNC_COPY:
                 access.warp.copies.append(access)
             self.l1.load(access, lanes, cycle)
             if access.remaining == 0:
                 self._loaded(access, cycle)
             return
         self._use_data_array(access, access.wavefronts, cycle)
-        if action is Action.STORE:
+        if action is ops.STORE:
             self.l1.store(access, lanes, cycle)
         else:
             self.l1.atomic(access, lanes, cycle)
-        if action is not Action.ATOMIC:
+        if action is not ops.ATOMIC:
             self._return(access, 0, cycle, self.l1_delay)
 
     def _without_address(self, access: Access, cycle: i64) -> None:
@@ -161,10 +169,8 @@ class Lsu:
             self._arrived(packet, cycle)
             line = packet.entry
             if line is not None:
-                merged = line.fill(packet.sectors)
-                if merged is not None:
-                    for waiter in merged:
-                        self._arrived(waiter, cycle)
+                for waiter in line.fill(packet.sectors):
+                    self._arrived(waiter, cycle)
         else:
             if packet.kind == ATOMIC:
                 self._arrived(packet, cycle)
@@ -181,7 +187,7 @@ class Lsu:
     def _loaded(self, access: Access, cycle: i64) -> None:
         """All of a load's sectors are in the L1: read them out."""
         start = self._use_data_array(access, access.wavefronts, cycle)
-        if access.op.action is Action.ASYNC_COPY:
+        if access.op.action is ops.ASYNC_COPY:
             access.done_at = start + access.wavefronts
             self._retire_copies(access.warp, cycle)
         self._return(access, access.wavefronts, start, self.l1_delay)

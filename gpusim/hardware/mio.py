@@ -2,15 +2,16 @@
 
 from typing import final
 
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Mio
+from gpusim.hardware.hazards import UNREAD
 from gpusim.hardware.op import EXIT
 from gpusim.hardware.pipes import Port
 from gpusim.hardware.queue import NEVER, Credits, Queue
 from gpusim.hardware.requests import Access
 from gpusim.hardware.stalls import LG_THROTTLE
-from gpusim.hardware.warp import UNREAD
 
 
 @final
@@ -29,10 +30,10 @@ class MioQueue:
         self.credits = credits
         self.lsu = lsu
         self.number = number
-        self.waiting: list[Access] = []  # Those for which no credit has come back yet.
+        self.waiting = vec[Access]()  # Those for which no credit has come back yet.
         self.bus_free_at: i64 = 0
         self.depth = depth
-        self.vacant_from = [0] * depth  # A ring: when each of the last instructions made room.
+        self.vacant_from = vec[i64]([0] * depth)  # A ring: when each of the last instructions made room.
         self.entered: i64 = 0
         self.left: i64 = 0
 
@@ -43,20 +44,20 @@ class MioQueue:
             self.entered += 1
             access.warp.unread += 1
             for hazard in access.op.holds:
-                access.warp.hazards[hazard].pending += UNREAD
-        if self.waiting or not self._send(access):
-            self.waiting.append(access)
+                access.warp.hazards.add_pending(hazard, UNREAD)
+        if len(self.waiting) or not self._send(access):
+            self.waiting = append(self.waiting, access)
         self._update_port()
 
     def send_waiting(self) -> bool:
         """Send what the returned credits allow. Returns whether anything left."""
-        sent: i64 = 0
-        while sent < len(self.waiting) and self._send(self.waiting[sent]):
-            sent += 1
+        sent = False
+        while len(self.waiting) and self._send(self.waiting[0]):
+            self.waiting, _ = pop(self.waiting, 0)
+            sent = True
         if sent:
-            del self.waiting[:sent]
             self._update_port()
-        return sent > 0
+        return sent
 
     def _update_port(self) -> None:
         full = self.entered - self.left == self.depth
@@ -76,9 +77,8 @@ class MioQueue:
             read_at = self.bus_free_at + self.read_latency
             warp.unread -= 1
             warp.read_at = max(warp.read_at, read_at)
-            for index in op.holds:
-                hazard = warp.hazards[index]
-                hazard.pending -= UNREAD
-                hazard.clear_at(read_at, op)
+            for hazard in op.holds:
+                warp.hazards.add_pending(hazard, -UNREAD)
+                warp.hazards.clear_at(hazard, read_at, op)
         self.lsu.put(access, cycle, 0, self.number)
         return True

@@ -2,10 +2,10 @@
 
 from typing import Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware import stalls
-from gpusim.hardware.counters import Tally
 from gpusim.hardware.queue import TICK_BITS
 from gpusim.isa.opcode import Action
 
@@ -33,6 +33,13 @@ EXIT: Final = 12
 
 NONE: Final = -1
 
+# Looked up once, because an enum's attributes are slow.
+LOAD: Final = Action.LOAD
+STORE: Final = Action.STORE
+ATOMIC: Final = Action.ATOMIC
+ASYNC_COPY: Final = Action.ASYNC_COPY
+DEPBAR: Final = Action.DEPBAR
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -58,29 +65,47 @@ class Op:
         self.result_words: i64 = 1  # Registers that it gets back.
 
         # Dependences, as indices into a warp's hazards.
-        self.waits: list[i64] = []  # Must be clear before it issues.
+        self.waits = vec[i64]()  # Must be clear before it issues.
         self.waits_while_reading = self.waits  # The same, if earlier operands may still be unread.
-        self.writes: list[i64] = []  # Raised until its result is written.
-        self.holds: list[i64] = []  # Raised until its operands are read.
+        self.writes = vec[i64]()  # Raised until its result is written.
+        self.holds = vec[i64]()  # Raised until its operands are read.
         self.guard: i64 = NONE  # Must have been clear for a while.
         self.watch: i64 = NONE  # DEPBAR: may have `allowed` results pending.
         self.allowed: i64 = 0
         self.reason: i64 = stalls.WAIT  # The state of a warp that waits for it.
 
-        self.reads: list[Read] = []
+        self.reads = vec[Read]()
 
         self.threads: i64 = 0
-        self.stalls = [Tally() for _ in range(len(stalls.NAMES))]
-        self.producers: dict[int, Tally] = {}
-        self.last_producer: i64 = NONE
-        self.last_producer_tally = self.stalls[0]
+        self.stalls = vec[i64]([0] * len(stalls.NAMES))  # Cycles, by state.
+        self.producers = vec[i64]()  # The ops that warps have waited for here,
+        self.blamed = vec[i64]()  # and for how many cycles.
 
     def blame(self, producer: "Op", cycles: i64) -> None:
         """Record that a warp at this instruction waited for `producer`."""
-        if producer.index != self.last_producer:
-            self.last_producer = producer.index
-            self.last_producer_tally = self.producers.setdefault(producer.index, Tally())
-        self.last_producer_tally.value += cycles
+        for position in range(i64(len(self.producers))):
+            if self.producers[position] == producer.index:
+                self.blamed[position] += cycles
+                return
+        self.producers = append(self.producers, producer.index)
+        self.blamed = append(self.blamed, cycles)
+
+    def timed_alike(self, index: i64, pc: i64) -> "Op":
+        """Another instruction with the same opcode."""
+        op = Op(index, pc, self.action)
+        op.kind = self.kind
+        op.port = self.port
+        op.interval = self.interval
+        op.latency = self.latency
+        op.stall = self.stall
+        op.jumps = self.jumps
+        op.reconverges = self.reconverges
+        op.defers = self.defers
+        op.is_arithmetic = self.is_arithmetic
+        op.reason = self.reason
+        op.device_scope = self.device_scope
+        op.fma = self.fma
+        return op
 
 
 @final

@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
@@ -22,7 +23,7 @@ class Port:
         self.state = state  # That of a warp which finds it busy.
         self.backlog = backlog  # Cycles of work that its queue holds.
         self.busy_until: i64 = 0  # In ticks.
-        self.siblings: list[Port] = []  # Pipes that use the same lanes.
+        self.siblings = vec[Port]()  # Pipes that use the same lanes.
         self.lane_interval: i64 = 0  # For how long it takes those lanes.
 
     def book(self, cycle: i64, interval: i64) -> i64:
@@ -46,7 +47,9 @@ def build_ports(config: Architecture) -> list[Port]:
     for own, port in enumerate(ports):
         port.lane_interval = pipes[lanes[own]].interval
         if port.lane_interval > 1:  # One instruction a cycle is the issue limit anyway.
-            port.siblings = [ports[i] for i in range(len(ports)) if i != own and lanes[i] == lanes[own]]
+            port.siblings = vec[Port](
+                [ports[i] for i in range(len(ports)) if i != own and lanes[i] == lanes[own]]
+            )
     return [
         *ports,
         Port(stalls.MATH_PIPE_THROTTLE, 0),  # TENSOR_PORT
@@ -59,29 +62,21 @@ def build_ports(config: Architecture) -> list[Port]:
 
 @final
 @mypyc_attr(acyclic=True)
-class _Cell:
-    """A bank's next free cycle, or what one entry of the reuse cache holds."""
-
-    value: i64 = NONE
-
-
-@final
 class RegisterFile:
     """Banks with one read port each, behind the reuse cache."""
 
     def __init__(self, banks: i64) -> None:
-        self.free_at = [_Cell() for _ in range(banks)]
-        self.reuse = [_Cell() for _ in range(banks * 3)]
+        self.free_at = vec[i64]([NONE] * banks)
+        self.reuse = vec[i64]([NONE] * (banks * 3))
 
     def read(self, op: Op, warp_age: i64, cycle: i64) -> i64:
         """Book the op's reads. Returns the cycles by which they overrun, during which nothing issues."""
         last = cycle
         for read in op.reads:
-            cell = self.reuse[read.cell]
             tag = warp_age << 8 | read.register
-            if cell.value != tag:
-                bank = self.free_at[read.bank]
-                bank.value = max(bank.value, cycle) + 1
-                last = max(last, bank.value)
-            cell.value = tag if read.keep else NONE
+            if self.reuse[read.cell] != tag:
+                free_at = max(self.free_at[read.bank], cycle) + 1
+                self.free_at[read.bank] = free_at
+                last = max(last, free_at)
+            self.reuse[read.cell] = tag if read.keep else NONE
         return max(0, last - cycle - _READ_WINDOW)

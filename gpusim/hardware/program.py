@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from librt.vecs import append, vec
+
 from gpusim.config.schema import Architecture
 from gpusim.errors import InputError
 from gpusim.hardware import op as ops
@@ -36,7 +38,7 @@ class Program:
         self.config = config
         self.dependences = dependences
         self.register_banks: int = config.sm.register_banks
-        self.ops: list[Op] = []
+        self.ops = vec[Op]()
         self.timed: dict[str, Op] = {}  # The first op of each opcode, whose timing the others copy.
         self.notes: list[str] = []
 
@@ -44,27 +46,14 @@ class Program:
         """Time the instructions that the kernel's reader has met since the last call."""
         instructions = self.kernel.instructions
         for index in range(len(self.ops), len(instructions)):
-            self.ops.append(self._build(index, instructions[index]))
+            self.ops = append(self.ops, self._build(index, instructions[index]))
 
     def _build(self, index: int, instruction: Instruction) -> Op:
         opcode = instruction.opcode
         model = self.timed.get(opcode.name)
         if model is None:
             model = self.timed[opcode.name] = self._time(opcode)
-        op = Op(index, instruction.pc, model.action)
-        op.kind = model.kind
-        op.port = model.port
-        op.interval = model.interval
-        op.latency = model.latency
-        op.stall = model.stall
-        op.jumps = model.jumps
-        op.reconverges = model.reconverges
-        op.defers = model.defers
-        op.is_arithmetic = model.is_arithmetic
-        op.reason = model.reason
-        op.device_scope = model.device_scope
-        op.fma = model.fma
-
+        op = model.timed_alike(index, instruction.pc)
         if op.kind >= ops.MEMORY:
             op.operands = max(1, len([register for register in instruction.sources if register < UR0]))
             op.result_words = max(1, len(instruction.dests))
@@ -74,7 +63,7 @@ class Program:
             for slot, register in enumerate(instruction.slots[:3]):
                 if register != NO_REGISTER:
                     keep = self.dependences.keeps(instruction, slot)
-                    op.reads.append(Read(slot, register, register % self.register_banks, keep))
+                    op.reads = append(op.reads, Read(slot, register, register % self.register_banks, keep))
         has_constant = instruction.constant != NO_CONSTANT and op.kind != ops.CONSTANT_LOAD
         op.constant = instruction.constant >> CONSTANT_LINE_BITS if has_constant else NONE
         self.dependences.apply(instruction, op)
@@ -84,7 +73,7 @@ class Program:
 
     def _counts_cycles(self, op: Op) -> bool:
         """Whether its consumers sit out a fixed latency, rather than wait on a counter."""
-        return self.dependences.name == "scoreboard" or not (op.writes or op.holds)
+        return self.dependences.name == "scoreboard" or len(op.writes) + len(op.holds) == 0
 
     def _time(self, opcode: Opcode) -> Op:
         config = self.config

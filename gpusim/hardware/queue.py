@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 import simpy
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 NEVER: Final = 1 << 44
@@ -65,6 +66,8 @@ class Queue(simpy.Store):
         self.agenda = agenda
         self.latency = latency
         self.window = min(latency, agenda.look_ahead)
+        # Waking a little early is harmless, and lets the queues of neighbouring cycles share a timeout.
+        self.beat: i64 = 1 << max(0, int(self.window).bit_length() - 2)
         self.horizon: i64 = 0  # Everything due before this cycle has been handed over.
         self.wake_at: i64 = NEVER
         # One event serves every get, since a queue has one reader.
@@ -105,8 +108,8 @@ class Queue(simpy.Store):
 
     def wake(self, cycle: i64) -> None:
         if cycle < self.wake_at:
-            self.wake_at = cycle
-            self.agenda.wake(self, cycle)
+            self.wake_at = cycle & -self.beat
+            self.agenda.wake(self, self.wake_at)
 
     def deliver(self, now: i64) -> None:
         self.wake_at = NEVER
@@ -153,7 +156,7 @@ class Credits:
     """A sender's slots in a queue that is served in order. A freed slot returns with a latency."""
 
     def __init__(self, slots: i64, owner: Queue) -> None:
-        self.free_from = [0] * slots  # A ring: the cycle from which each slot can be used.
+        self.free_from = vec[i64]([0] * slots)  # A ring: the cycle from which each slot can be used.
         self.taken: i64 = 0
         self.returned = slots
         self.owner = owner

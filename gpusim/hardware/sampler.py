@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator
 from typing import Final, final
 
 import simpy
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from gpusim.hardware import stalls
 from gpusim.hardware.chip import Chip
@@ -59,12 +61,9 @@ class Sampler:
                     [each for each in kept if each.cycle % interval == 0] for kept in self.samples
                 ]
 
-    def _sample(self, cycle: int) -> None:
-        warps: dict[int, list[int]] = {
-            launch.number: [0] * len(stalls.NAMES)
-            for launch in self.chip.launches
-            if launch.start <= cycle and launch.unfinished
-        }
+    def _sample(self, cycle: i64) -> None:
+        states: i64 = len(stalls.NAMES)
+        warps = vec[i64]([0] * (states * len(self.samples)))  # By launch, then state.
         for subcore in self.chip.subcores:
             issuing = False
             for warp in subcore.warps:
@@ -74,6 +73,8 @@ class Sampler:
                 elif warp.ready_at <= cycle or state == stalls.SELECTED:
                     state = stalls.NOT_SELECTED if issuing else stalls.SELECTED
                     issuing = True
-                warps[warp.launch.number][state] += 1
-        for number, counts in warps.items():
-            self.samples[number].append(Sample(cycle, totals(self.chip.launches[number]), counts))
+                warps[warp.launch.number * states + state] += 1
+        for launch in self.chip.launches:
+            if launch.start <= cycle and launch.unfinished:
+                counts = [int(each) for each in warps[launch.number * states : (launch.number + 1) * states]]
+                self.samples[launch.number].append(Sample(cycle, totals(launch), counts))

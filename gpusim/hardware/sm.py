@@ -22,7 +22,7 @@ class Sm(Component):
         self.cycle: i64 = 0  # Of the last message.
 
     def work(self) -> None:
-        if self.lsu.l1.waiting:
+        if len(self.lsu.l1.waiting):
             self.lsu.l1.send_waiting()
             self.next_cycle = self.lsu.next_start(self.cycle)
         super().work()
@@ -30,7 +30,7 @@ class Sm(Component):
     def receive(self, message: Message) -> None:
         self.cycle = cycle = message.due
         if isinstance(message, Access):
-            (self.lsu.lg if message.is_lg else self.lsu.mio).append(message)
+            self.lsu.enqueue(message)
         elif isinstance(message, Packet):
             self.lsu.reply(message)
         elif isinstance(message, Fill):

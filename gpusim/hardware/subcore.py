@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import append, remove, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -12,7 +13,7 @@ from gpusim.hardware.component import Component
 from gpusim.hardware.fetch import Fill, SmallCache
 from gpusim.hardware.mio import MioQueue
 from gpusim.hardware.op import NONE, Op
-from gpusim.hardware.pipes import RegisterFile, build_ports
+from gpusim.hardware.pipes import Port, RegisterFile, build_ports
 from gpusim.hardware.program import CONSTANT_LINE_BITS
 from gpusim.hardware.queue import NEVER, TICK_BITS, Credits, Message, Queue
 from gpusim.hardware.readiness import is_held, settle
@@ -37,7 +38,7 @@ class SubCore(Component):
         super().__init__(inbox, number)
         self.scheduler = scheduler
         self.tensor_core = tensor_core
-        self.ports = build_ports(config)
+        self.ports = vec[Port](build_ports(config))
         self.registers = RegisterFile(config.sm.register_banks)
         mio = config.mio
         self.mio = MioQueue(
@@ -54,8 +55,8 @@ class SubCore(Component):
         self.jump_latency: i64 = config.sm.jump_latency
         self.predicate_latency: i64 = config.sm.predicate_latency
 
-        self.warps: list[Warp] = []  # Oldest first.
-        self.ready: list[Warp] = []  # Scratch space, with room for all of them.
+        self.warps = vec[Warp]()  # Oldest first.
+        self.ready = vec[i64]([0] * config.sm.max_warps)  # Scratch space for positions in `warps`.
         self.dispatch_free_at: i64 = 0
 
     def work(self) -> None:
@@ -79,9 +80,7 @@ class SubCore(Component):
                     self._retry(warp)
         elif isinstance(message, Warp):
             message.since = message.started = message.due
-            self.warps.append(message)
-            if len(self.ready) < len(self.warps):
-                self.ready.append(message)
+            self.warps = append(self.warps, message)
             self._fetch(message, message.due)
             message.blocked = True
             self._retry(message)
@@ -89,36 +88,43 @@ class SubCore(Component):
     def advance(self, until: i64) -> None:
         cycle = self.next_cycle
         ready = self.ready
-        ports = self.ports
         while cycle < until:
             following: i64 = NEVER
             count: i64 = 0
-            for warp in self.warps:
-                if warp.ready_at <= cycle:
-                    free_at = ports[warp.port].free_at
-                    if free_at <= cycle:
-                        if self.dispatch_free_at <= cycle:
-                            ready[count] = warp
-                            count += 1
-                            continue
-                        warp.undispatched += self.dispatch_free_at - cycle
-                        warp.ready_at = self.dispatch_free_at
-                    elif free_at == NEVER:
-                        warp.parked_at = cycle
-                        warp.ready_at = NEVER
-                    else:
-                        warp.throttled += free_at - cycle
-                        warp.ready_at = free_at
-                if warp.ready_at < following:
-                    following = warp.ready_at
+            warps = self.warps
+            for position in range(i64(len(warps))):
+                if warps[position].ready_at <= cycle and self._can_issue(warps[position], cycle):
+                    ready[count] = position
+                    count += 1
+                elif warps[position].ready_at < following:
+                    following = warps[position].ready_at
             if count:
-                warp = self.scheduler.select([ready[0]] if count == 1 else ready[:count], cycle)
+                choices = [warps[ready[0]]] * count
+                for each in range(1, count):
+                    choices[each] = warps[ready[each]]
+                warp = self.scheduler.select(choices, cycle)
                 if warp.ready_at > cycle:
                     raise InputError(f"{type(self.scheduler).__name__}.select must return one of `ready`.")
                 self._issue(warp, cycle)
                 following = cycle + 1 if count > 1 else min(following, warp.ready_at)
             cycle = following
         self.next_cycle = cycle
+
+    def _can_issue(self, warp: Warp, cycle: i64) -> bool:
+        """Whether its port and the dispatch are free. If not, it is put off until they are."""
+        free_at = self.ports[warp.port].free_at
+        if free_at <= cycle:
+            if self.dispatch_free_at <= cycle:
+                return True
+            warp.undispatched += self.dispatch_free_at - cycle
+            warp.ready_at = self.dispatch_free_at
+        elif free_at == NEVER:
+            warp.parked_at = cycle
+            warp.ready_at = NEVER
+        else:
+            warp.throttled += free_at - cycle
+            warp.ready_at = free_at
+        return False
 
     def _issue(self, warp: Warp, cycle: i64) -> None:
         op = warp.op
@@ -177,7 +183,7 @@ class SubCore(Component):
 
     def _compute(self, warp: Warp, op: Op, cycle: i64) -> None:
         start = self.ports[op.port].book(cycle, op.interval)
-        if op.reads:
+        if len(op.reads):
             overrun = self.registers.read(op, warp.age, cycle)
             if overrun:
                 self.dispatch_free_at = cycle + 1 + overrun
@@ -186,19 +192,18 @@ class SubCore(Component):
 
     def _finish_at(self, warp: Warp, op: Op, read_at: i64, written_at: i64) -> None:
         for hazard in op.writes:
-            warp.hazards[hazard].clear_at(written_at, op)
+            warp.hazards.clear_at(hazard, written_at, op)
         for hazard in op.holds:
-            warp.hazards[hazard].clear_at(min(read_at + self.mio.read_latency, written_at), op)
+            warp.hazards.clear_at(hazard, min(read_at + self.mio.read_latency, written_at), op)
 
     def _hand_over(self, warp: Warp, op: Op, cycle: i64) -> None:
         """Issue an instruction whose completion another unit decides."""
         step = warp.step
-        if step.mask == 0 and not (op.kind == ops.MEMORY and op.writes):  # A load answers even so.
+        if step.mask == 0 and not (op.kind == ops.MEMORY and len(op.writes)):  # A load answers even so.
             return
         if op.kind == ops.SLEEP:
-            warp.gate.producer = op
-            warp.gate.clear_at(cycle + op.latency, op)
-            warp.gated = True
+            warp.gate = op
+            warp.gate_opens_at = cycle + op.latency
             return
         access = Access(warp, op, step, op.kind, cycle)
         if step.accesses:
@@ -211,17 +216,16 @@ class SubCore(Component):
             self._load_constant(access, cycle)
             return
         if op.kind == ops.BARRIER or op.kind == ops.FENCE:
-            warp.gate.pending += 1
-            warp.gate.producer = op
-            warp.gated = True
+            warp.gate = op
+            warp.gate_opens_at = NEVER
             self._expect(access)
-        elif op.writes:
+        elif len(op.writes):
             self._expect(access)
         if op.kind == ops.MMA:
             self.ports[op.port].book(cycle, op.interval)
             for hazard in op.holds:
-                warp.hazards[hazard].clear_at(cycle + self.mio.read_latency, op)
-            self.tensor_core.put(access, cycle, 0, self.number)
+                warp.hazards.clear_at(hazard, cycle + self.mio.read_latency, op)
+            self.tensor_core.put(access, cycle, op.latency - self.inbox.latency, self.number)
         elif op.port == ops.LG_PORT:
             self.lg.push(access)
         else:
@@ -237,28 +241,24 @@ class SubCore(Component):
         fill = self.indexed_constants.constant(warp.launch, access.base >> CONSTANT_LINE_BITS, cycle)
         if fill.ready_at == NEVER:
             self._expect(access)
-            fill.loads.append(access)
+            fill.loads = append(fill.loads, access)
 
     def _expect(self, access: Access) -> None:
         access.answered = True
         warp = access.warp
         warp.in_flight += 1
-        for index in access.op.writes:
-            hazard = warp.hazards[index]
-            hazard.pending += 1
-            hazard.raised_for = access.op.reason
+        for hazard in access.op.writes:
+            warp.hazards.expect(hazard, access.op.reason)
 
     def _complete(self, access: Access, cycle: i64) -> None:
         warp, op = access.warp, access.op
         warp.in_flight -= 1
         warp.completed_at = max(warp.completed_at, cycle)
-        for index in op.writes:
-            hazard = warp.hazards[index]
-            hazard.pending -= 1
-            hazard.clear_at(cycle, op)
+        for hazard in op.writes:
+            warp.hazards.add_pending(hazard, -1)
+            warp.hazards.clear_at(hazard, cycle, op)
         if op.kind == ops.BARRIER or op.kind == ops.FENCE:
-            warp.gate.pending -= 1
-            warp.gate.clear_at(cycle, op)
+            warp.gate_opens_at = cycle
         self._retry(warp)
 
     def _fetch(self, warp: Warp, cycle: i64) -> None:
@@ -282,7 +282,7 @@ class SubCore(Component):
 
     def _exit(self, warp: Warp) -> None:
         """The warp is gone once the LSU has taken its last instruction from each queue."""
-        self.warps.remove(warp)
+        self.warps = remove(self.warps, warp)
         cycle = max(warp.last_issue, warp.completed_at)
         warp.exits = 2 if warp.wrote_shared else 1
         self.lg.push(Access(warp, warp.op, warp.step, ops.EXIT, cycle))

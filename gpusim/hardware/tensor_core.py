@@ -18,7 +18,7 @@ class TensorCore(Component):
         self.subcore = subcore
 
     def work(self) -> None:
-        # One scheduler sends them, in order, so even those stamped ahead are final.
+        # An MMA is due when its result must leave. Its time is fixed by then, so later ones go along.
         for message in self.inbox.items:
             self.receive(message)
         self.inbox.discard(len(self.inbox.items))
@@ -30,4 +30,4 @@ class TensorCore(Component):
         launch.tensor.instructions.value += 1
         launch.tensor.fma.value += op.fma
         if message.answered:
-            self.subcore.put(message, message.due, op.latency - self.inbox.latency, self.number)
+            self.subcore.put(message, message.issued, op.latency, self.number)

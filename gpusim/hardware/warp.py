@@ -3,14 +3,15 @@
 from array import array
 from typing import TYPE_CHECKING, Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from gpusim.hardware import stalls
+from gpusim.hardware.hazards import Hazards
 from gpusim.hardware.op import NONE, Op
 from gpusim.hardware.queue import NEVER, Message
 from gpusim.isa.opcode import Action
 from gpusim.trace.block import Step, Sync, WarpTrace
-from gpusim.trace.lanes import Lanes
 
 if TYPE_CHECKING:
     from gpusim.hardware.blocks import ResidentBlock
@@ -18,26 +19,8 @@ if TYPE_CHECKING:
     from gpusim.hardware.launch import Launch
     from gpusim.hardware.requests import Access
 
-# An unread operand counts for more than any DEPBAR lets stay pending.
-UNREAD: Final = 1 << 16
-NO_OP: Final = Op(NONE, 0, Action.COMPUTE)
-
-
-@final
-@mypyc_attr(acyclic=True)
-class Hazard:
-    """A counter or a register that instructions wait on."""
-
-    def __init__(self) -> None:
-        self.pending: i64 = 0  # Results whose time is not known yet.
-        self.ready_at: i64 = 0  # The last of those whose time is.
-        self.producer = NO_OP
-        self.raised_for: i64 = stalls.LONG_SCOREBOARD  # The state of a warp that waits for the pending ones.
-
-    def clear_at(self, cycle: i64, producer: Op) -> None:
-        if cycle > self.ready_at or (cycle == self.ready_at and producer.index > self.producer.index):
-            self.ready_at = cycle
-            self.producer = producer
+_NO_OP: Final = Op(NONE, 0, Action.COMPUTE)
+_NO_TRACE: Final = WarpTrace([Step(0, 0)], array("q"), [])
 
 
 @final
@@ -52,16 +35,17 @@ class Warp(Message):
         self.since: i64 = 0  # The first cycle that has not been charged yet.
         self.age: i64 = 0  # Grows in the order in which warps started on the SM.
         self.last_issue: i64 = -1
-        self.op = NO_OP  # The next instruction.
-        self.step = Step(0, 0)
+        self.op = _NO_OP  # The next instruction.
+        self.step = _NO_TRACE.steps[0]
         self.position: i64 = 0
-        self.steps: list[Step] = []
-        self.ops: list[Op] = []
-        self.hazards: list[Hazard] = []
+        self.length: i64 = 0
+        self.steps = _NO_TRACE.steps
+        self.ops = vec[Op]()
+        self.hazards = Hazards()
         self.unread: i64 = 0  # Instructions that wait to send their operands to the LSU.
         self.read_at: i64 = 0  # When the last of those that have been sent frees its registers.
-        self.gate = Hazard()  # A barrier, fence or sleep, which holds the whole warp.
-        self.gated = False
+        self.gate: Op | None = None  # A barrier, fence or sleep, which holds the whole warp.
+        self.gate_opens_at: i64 = 0
         self.depbar: Op | None = None  # One that has issued, and holds the instruction after it.
         self.fill: Fill | None = None  # The instruction or constant line that it waits for.
         self.has_constant = False
@@ -76,8 +60,8 @@ class Warp(Message):
         self.started: i64 = 0
 
         self.access: i64 = 0
-        self.bases: array[int] = array("q")
-        self.lanes: list[Lanes] = []
+        self.bases = vec[i64]()
+        self.lanes = _NO_TRACE.lanes
         self.syncs: dict[int, Sync] | None = None
 
         self.sm = sm
@@ -99,16 +83,16 @@ class Warp(Message):
     def start(self, block: "ResidentBlock", trace: WarpTrace, age: i64) -> None:
         program = block.launch.program
         if block.launch is not self.launch:
-            self.hazards = []
-        while len(self.hazards) < len(program.dependences.hazards):
-            self.hazards.append(Hazard())
+            self.hazards = Hazards()
+        self.hazards.reserve(len(program.dependences.hazards))
         self.block = block
         self.launch = block.launch
         self.age = age
         self.last_issue = -1
         self.ops = program.ops
         self.steps = trace.steps
-        self.bases = trace.bases
+        self.length = len(trace.steps)
+        self.bases = vec[i64](trace.bases)
         self.lanes = trace.lanes
         self.syncs = trace.syncs
         self.position = self.access = 0
@@ -119,19 +103,20 @@ class Warp(Message):
         self.depbar = None
 
     def has_work(self) -> bool:
-        return self.position < len(self.steps)
+        return self.position < self.length
 
     def charge(self, state: i64, until: i64) -> None:
         """Put the cycles from `since` up to `until` down to `state`, at the current instruction."""
         if until > self.since:
-            self.op.stalls[state].value += until - self.since
+            self.op.stalls[state] += until - self.since
             if self.logs:
                 self._log(state, until)
             self.since = until
             self.state = state
 
-    def wait_for(self, producer: Op, until: i64) -> None:
+    def wait_for(self, hazard: i64, until: i64) -> None:
         if until > self.since:
+            producer = self.ops[self.hazards.producer(hazard)]
             self.op.blame(producer, until - self.since)
             self.charge(producer.reason, until)
 

@@ -4,22 +4,26 @@ Steps, lane patterns and whole step lists are immutable and shared wherever they
 """
 
 from array import array
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, final
+
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.trace.lanes import Lanes
 
 FULL_MASK: Final = 0xFFFFFFFF
 
 
+@final
+@mypyc_attr(acyclic=True)
 class Step:
     """One executed warp instruction."""
 
     def __init__(
         self, index: int, mask: int, accesses: bool = False, barrier: int = 0, barrier_threads: int = 0
     ) -> None:
-        self.index = index  # Into the kernel's instructions.
-        self.mask = mask  # Lanes that are active and whose guard is true.
-        self.threads = mask.bit_count()
+        self.index: i64 = index  # Into the kernel's instructions.
+        self.mask: i64 = mask  # Lanes that are active and whose guard is true.
+        self.threads: i64 = mask.bit_count()
         self.accesses = accesses  # Whether it takes the warp's next base and lane pattern.
         self.barrier = barrier
         self.barrier_threads = barrier_threads  # 0 for the whole block.
@@ -38,6 +42,8 @@ class Sync(NamedTuple):
     waits: tuple[tuple[int, int], ...] = ()  # It is served once each (flag, count) has been reached.
 
 
+@final
+@mypyc_attr(acyclic=True)
 class WarpTrace:
     """A warp's instruction stream. The k-th access is at `bases[k]` plus the offsets of `lanes[k]`."""
 

@@ -1,15 +1,22 @@
 """The shape of a warp's memory access, and the footprints that follow from it."""
 
-from typing import Final
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
 
 from gpusim.isa.opcode import Action, Space
-from gpusim.trace.banks import count_wavefronts
+from gpusim.trace.banks import INACTIVE, count_wavefronts
 
 SECTOR_BYTES: Final = 32
 
-_NOT_YET: Final[list[int]] = []
+# Looked up once, because an enum's attributes are slow.
+_LOCAL: Final = Space.LOCAL
+_SHARED: Final = Space.SHARED
 
 
+@final
+@mypyc_attr(acyclic=True)
 class Lanes:
     """Where each active lane points, relative to the first one.
 
@@ -25,28 +32,29 @@ class Lanes:
         self.offsets = offsets  # In bytes, one for each set bit of the mask.
         # The lanes of an LDGSTS whose sector is split between two sectors of shared memory.
         self.skewed = skewed
-        self._local = space is Space.LOCAL
+        self.is_local = space is _LOCAL
+        self.is_shared = space is _SHARED
         # Footprints depend only on the low bits of the base, its phase. Most patterns meet just one.
-        self._phase = -1
-        self._lines: list[int] = _NOT_YET
-        self._lines_by_phase: dict[int, list[int]] | None = None
+        self._phase: i64 = -1
+        self._lines = vec[i64]()
+        self._lines_by_phase: dict[int, vec[i64]] | None = None
         self._repeats_by_phase: dict[int, list[int]] | None = None
-        self._bank_phase = -1
+        self._bank_phase: i64 = -1
         self._bank_action: Action | None = None
-        self._wavefronts = 0
+        self._wavefronts: i64 = 0
         self._distinct = 0
         self._skewed_lanes: Lanes | None = None
 
     def __reduce__(self) -> tuple[type["Lanes"], tuple[Space, int, int, tuple[int, ...], int]]:
         return Lanes, (self.space, self.width, self.mask, self.offsets, self.skewed)
 
-    def lines(self, base: int) -> list[int]:
-        """The 128-byte lines touched, each as `distance << 4 | sector mask`. Do not change the list.
+    def lines(self, base: i64) -> vec[i64]:
+        """The 128-byte lines touched, each as `distance << 4 | sector mask`. Do not change them.
 
         The distance is signed and counts from line `base >> 7`. A local access counts from line
         `base >> 2` of the warp's frame, which holds word w of lane i at byte `w * 128 + i * 4`.
         """
-        phase = base & 3 if self._local else base & 127
+        phase = base & 3 if self.is_local else base & 127
         if phase != self._phase:
             self._change_phase(phase)
         return self._lines
@@ -58,12 +66,12 @@ class Lanes:
         phase = base & 127
         repeats = self._repeats_by_phase.get(phase)
         if repeats is None:
-            most = {} if self._local else _most_repeats(phase, self.offsets)
+            most = {} if self.is_local else _most_repeats(phase, self.offsets)
             repeats = [most.get(entry >> 4, 1) for entry in self.lines(base)]
             self._repeats_by_phase[phase] = repeats
         return repeats
 
-    def wavefronts(self, base: int, action: Action) -> int:
+    def wavefronts(self, base: i64, action: Action) -> i64:
         """How many passes through the banks a shared-memory access takes."""
         phase = base & 3  # Moving every lane by whole words only rotates the banks.
         if phase != self._bank_phase or action is not self._bank_action:
@@ -72,12 +80,11 @@ class Lanes:
             self._bank_action = action
         return self._wavefronts
 
-    def skewed_lines(self, base: int) -> list[int]:
+    def skewed_lines(self, base: i64) -> vec[i64]:
         """What `lines` gives for the skewed lanes alone."""
         if self._skewed_lanes is None:
-            offsets = [
-                offset for lane, offset in self._addresses_by_lane(0).items() if self.skewed >> lane & 1
-            ]
+            by_lane = self._addresses_by_lane(0)
+            offsets = [int(by_lane[lane]) for lane in range(32) if (self.skewed & self.mask) >> lane & 1]
             self._skewed_lanes = Lanes(self.space, self.width, self.skewed, tuple(offsets))
         return self._skewed_lanes.lines(base)
 
@@ -87,49 +94,56 @@ class Lanes:
             self._distinct = len(set(self.offsets))
         return self._distinct
 
-    def _change_phase(self, phase: int) -> None:
-        lines = None
+    def _change_phase(self, phase: i64) -> None:
+        known = self._lines_by_phase
         if self._phase >= 0:
-            if self._lines_by_phase is None:
-                self._lines_by_phase = {}
-            self._lines_by_phase[self._phase] = self._lines
-            lines = self._lines_by_phase.get(phase)
-        if lines is None:
-            lines = self._local_lines(phase) if self._local else self._global_lines(phase)
+            if known is None:
+                known = self._lines_by_phase = {}
+            known[self._phase] = self._lines
         self._phase = phase
-        self._lines = lines
+        if known is not None and phase in known:
+            self._lines = known[phase]
+        else:
+            self._lines = self._local_lines(phase) if self.is_local else self._global_lines(phase)
 
-    def _global_lines(self, phase: int) -> list[int]:
-        lines: list[int] = []
-        last_byte = self.width - 1
+    def _global_lines(self, phase: i64) -> vec[i64]:
+        lines = vec[i64]()
+        last_byte: i64 = self.width - 1
         for offset in self.offsets:
-            first, last = (phase + offset) >> 5, (phase + offset + last_byte) >> 5
-            _touch(lines, first >> 2, first & 3)
+            address = phase + i64(offset)
+            first, last = address >> 5, (address + last_byte) >> 5
+            lines = _touched(lines, first >> 2, first & 3)
             if last != first:  # Only a misaligned access straddles sectors.
-                _touch(lines, last >> 2, last & 3)
+                lines = _touched(lines, last >> 2, last & 3)
         return lines
 
-    def _local_lines(self, phase: int) -> list[int]:
-        lines: list[int] = []
-        for lane, address in self._addresses_by_lane(phase).items():
-            for word in range(address >> 2, ((address + self.width - 1) >> 2) + 1):
-                _touch(lines, word, lane >> 3)
+    def _local_lines(self, phase: i64) -> vec[i64]:
+        lines = vec[i64]()
+        for lane, address in enumerate(self._addresses_by_lane(phase)):
+            if address != INACTIVE:
+                for word in range(address >> 2, ((address + self.width - 1) >> 2) + 1):
+                    lines = _touched(lines, word, lane >> 3)
         return lines
 
-    def _addresses_by_lane(self, base: int) -> dict[int, int]:
-        lanes = [lane for lane in range(32) if self.mask >> lane & 1]
-        return {lane: base + self.offsets[rank] for rank, lane in enumerate(lanes)}
+    def _addresses_by_lane(self, base: i64) -> vec[i64]:
+        addresses = vec[i64]([INACTIVE] * 32)
+        mask: i64 = self.mask
+        rank: i64 = 0
+        for lane in range(i64(32)):
+            if mask >> lane & 1:
+                addresses[lane] = base + self.offsets[rank]
+                rank += 1
+        return addresses
 
 
-def _touch(lines: list[int], distance: int, sector: int) -> None:
-    position = len(lines) - 1
+def _touched(lines: vec[i64], distance: i64, sector: i64) -> vec[i64]:
+    position: i64 = len(lines) - 1
     while position >= 0:  # Backwards, as neighbouring lanes usually share a line.
-        entry = lines[position]
-        if entry >> 4 == distance:
-            lines[position] = entry | 1 << sector
-            return
+        if lines[position] >> 4 == distance:
+            lines[position] |= 1 << sector
+            return lines
         position -= 1
-    lines.append(distance << 4 | 1 << sector)
+    return append(lines, distance << 4 | 1 << sector)
 
 
 def _most_repeats(phase: int, offsets: tuple[int, ...]) -> dict[int, int]:

@@ -17,9 +17,9 @@ def warp(space, width, offset_of, count=32):
 
 def test_a_unit_stride_fills_one_line_or_spills_into_the_next():
     lanes = warp(Space.GLOBAL, 4, lambda lane: 4 * lane)
-    assert lanes.lines(0x1000) == [0b1111]
-    assert lanes.lines(0x1060) == [0b1000, 1 << 4 | 0b0111]
-    assert lanes.lines(0x2000) == [0b1111]
+    assert list(lanes.lines(0x1000)) == [0b1111]
+    assert list(lanes.lines(0x1060)) == [0b1000, 1 << 4 | 0b0111]
+    assert list(lanes.lines(0x2000)) == [0b1111]
 
 
 @given(
@@ -42,10 +42,10 @@ def test_lines_equal_a_count_byte_by_byte(offsets, width, bases):
 
 
 def test_local_memory_interleaves_the_lanes_word_by_word():
-    assert warp(Space.LOCAL, 8, lambda lane: 0).lines(0xFFFBC8) == [0b1111, 1 << 4 | 0b1111]
-    assert Lanes(Space.LOCAL, 4, 1 << 31 | 1 << 8, (0, -12)).lines(40) == [0b0010, -3 << 4 | 0b1000]
+    assert list(warp(Space.LOCAL, 8, lambda lane: 0).lines(0xFFFBC8)) == [0b1111, 1 << 4 | 0b1111]
+    assert list(Lanes(Space.LOCAL, 4, 1 << 31 | 1 << 8, (0, -12)).lines(40)) == [0b0010, -3 << 4 | 0b1000]
     two_bytes = Lanes(Space.LOCAL, 1, 0b11, (0, 1))
-    assert (two_bytes.lines(8), two_bytes.lines(11)) == ([1], [1, 1 << 4 | 1])
+    assert (list(two_bytes.lines(8)), list(two_bytes.lines(11))) == ([1], [1, 1 << 4 | 1])
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,13 @@
 Nearly every line repeats an earlier one but for its mask and addresses, so only a few are taken apart.
 """
 
-from typing import Final
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
 
 from gpusim.isa.instruction import Instruction
-from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields, parse_number
+from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields
 from gpusim.trace.accelsim.header import Dialect
 from gpusim.trace.accelsim.operands import LineError, UnsupportedError
 from gpusim.trace.block import Step
@@ -15,29 +18,59 @@ from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
 
 # Caches stop growing at these sizes, which keeps memory flat on any trace.
 _MAX_LINES: Final = 1 << 16
-_MAX_MASKS: Final = 32
+_MAX_MASKS: Final = 8
 _MASK_DIGITS: Final = 8
 
 _fields: Final[dict[str, Fields]] = {}  # Outlives a kernel, as programs launch the same ones again.
 
 
+@final
 class KnownLine:
-    """A line up to its first address, if it has one. Its mask is that of the last time it was seen."""
+    """A line up to its first address, if it has one. Its step has the mask that it had last time."""
 
     def __init__(self, text: str, before_mask: str, after_mask: str, fields: Fields, step: Step) -> None:
-        self.text = text
+        self.text = text  # As it was first seen, with the mask of `steps[0]`.
         self.before_mask = before_mask
         self.after_mask = after_mask
         self.form = fields.form
         self.encoding = fields.encoding
         self.step = step
-        self.mask_digits = text[len(before_mask) : len(before_mask) + _MASK_DIGITS]
-        self.other_steps: dict[str, Step] | None = None  # By the mask's digits.
+        self.steps = vec[Step]([step])  # For its first few masks.
         self.successor: KnownLine | None = None  # The line that came next last time.
         self.pattern_text = ""  # What followed the first address last time, and what that meant.
         self.lanes: Lanes | None = None
 
+    def matches(self, line: str) -> bool:
+        """Whether the line is this one, but for its mask. If so, take that mask."""
+        whole = self.encoding == NO_ADDRESSES
+        if line == self.text if whole else line.startswith(self.text):
+            self.set_mask(self.steps[0].mask)
+            return True
+        if not line.startswith(self.before_mask) or (whole and len(line) != len(self.text)):
+            return False
+        end = len(self.before_mask) + _MASK_DIGITS
+        if line.find(self.after_mask, end) != end:
+            return False
+        self.set_mask(_mask_at(line, len(self.before_mask)))
+        return True
 
+    def set_mask(self, mask: i64) -> None:
+        last = self.step
+        if last.mask == mask:
+            return
+        self.lanes = None
+        for step in self.steps:
+            if step.mask == mask:
+                self.step = step
+                return
+        self.step = Step(
+            last.index, mask, mask & self.form.lane_mask != 0, last.barrier, last.barrier_threads
+        )
+        if len(self.steps) < _MAX_MASKS:
+            self.steps = append(self.steps, self.step)
+
+
+@final
 class KnownLines:
     """The lines of one kernel. New ones add to its instructions."""
 
@@ -48,18 +81,6 @@ class KnownLines:
         self._instructions = instructions
         self._indices = {_identity(instruction): index for index, instruction in enumerate(instructions)}
         self._lines: dict[str, KnownLine] = {}  # By their text without the mask.
-        self._mask_digits = "00000000"
-        self._mask = 0
-
-    def adopt_mask(self, guess: KnownLine, line: str) -> bool:
-        """If the line differs from the guess only in its mask, give the guess that mask and return True."""
-        if not line.startswith(guess.before_mask):
-            return False
-        head = line if guess.encoding == NO_ADDRESSES else line[: len(guess.text)]
-        if len(head) != len(guess.text) or not head.endswith(guess.after_mask):
-            return False
-        self._set_mask(guess, head)
-        return True
 
     def find(self, line: str) -> KnownLine:
         """The entry for a line whose fields are one space apart, set to that line's mask."""
@@ -73,8 +94,7 @@ class KnownLines:
         known = self._lines.get(key)
         if known is None:
             return self._learn(line, head, before_mask, after_mask, key)
-        if head != known.text:
-            self._set_mask(known, head)
+        known.set_mask(_mask_at(head, start))
         return known
 
     def forget(self) -> None:
@@ -83,36 +103,10 @@ class KnownLines:
             known.successor = None
         self._lines.clear()
 
-    def _set_mask(self, known: KnownLine, head: str) -> None:
-        start = len(known.before_mask)
-        last = known.step
-        if known.other_steps is None:
-            known.other_steps = {known.mask_digits: last}
-        mask = self._parse_mask(head[start : start + _MASK_DIGITS])
-        step = known.other_steps.get(self._mask_digits)
-        if step is None:
-            step = Step(
-                last.index, mask, mask & known.form.lane_mask != 0, last.barrier, last.barrier_threads
-            )
-            if len(known.other_steps) < _MAX_MASKS:
-                known.other_steps[self._mask_digits] = step
-        known.text = head
-        known.step = step
-        known.mask_digits = self._mask_digits
-        known.lanes = None
-
-    def _parse_mask(self, digits: str) -> int:
-        if digits != self._mask_digits:
-            if not digits.isalnum():
-                raise LineError("it does not start with a PC and a mask of eight digits")
-            self._mask = parse_number(digits, 16, "mask")
-            self._mask_digits = digits
-        return self._mask
-
     def _learn(self, line: str, head: str, before_mask: str, after_mask: str, key: str) -> KnownLine:
         if not before_mask or not after_mask.startswith(" "):
             raise LineError("it does not start with a PC and a mask of eight digits")
-        mask = self._parse_mask(head[len(before_mask) : len(before_mask) + _MASK_DIGITS])
+        mask = _mask_at(head, len(before_mask))
         fields = _parse_fields(key, before_mask, after_mask)
         if fields.encoding == NO_ADDRESSES and len(head) < len(line):  # That 0x belongs to the tail.
             head, after_mask = line, line[len(before_mask) + _MASK_DIGITS :]
@@ -141,6 +135,22 @@ class KnownLines:
                 )
             self._instructions.append(instruction)
         return index
+
+
+def _mask_at(line: str, start: i64) -> i64:
+    """Read in place: slicing the digits out for `int` would take most of a divergent line's time."""
+    mask: i64 = 0
+    for position in range(start, start + _MASK_DIGITS):
+        code: i64 = ord(line[position])
+        if ord("0") <= code <= ord("9"):
+            mask = mask << 4 | code - ord("0")
+        elif ord("a") <= code | 0x20 <= ord("f"):
+            mask = mask << 4 | (code | 0x20) - ord("a") + 10
+        else:
+            raise LineError(
+                f"the mask {line[start : start + _MASK_DIGITS]!r} is not eight hexadecimal digits"
+            )
+    return mask
 
 
 def _identity(instruction: Instruction) -> tuple[int, int, str]:

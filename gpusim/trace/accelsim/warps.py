@@ -1,7 +1,7 @@
 """Turns instruction lines into a warp's trace. This is the reader's inner loop."""
 
 from array import array
-from typing import Final
+from typing import Final, final
 
 from gpusim.isa.instruction import Instruction
 from gpusim.isa.opcode import Space
@@ -19,6 +19,7 @@ _MAX_PATTERN_LENGTH: Final = 1 << 10
 _patterns: Final[dict[str, Lanes]] = {}  # Shared by all instructions, and so are their footprints.
 
 
+@final
 class WarpParser:
     """Reads the warps of one kernel, one after another, and adds to its instructions and notes."""
 
@@ -49,10 +50,7 @@ class WarpParser:
                 line = line.split(None, self.prefix_fields)[-1]
             # A line usually comes after the same line as last time, which saves even hashing it.
             known = self._first if previous is None else previous.successor
-            if known is None or not (
-                (line == known.text if known.encoding == NO_ADDRESSES else line.startswith(known.text))
-                or self._known.adopt_mask(known, line)
-            ):
+            if known is None or not known.matches(line):
                 line = _single_spaced(line)
                 if not line or "REPLAY_" in line:  # A marker around a spin loop counts as a line.
                     count -= 1 if line else 0
@@ -134,7 +132,7 @@ def _lanes_of(known: KnownLine, space: Space | None, address: int, text: str) ->
     assert space is not None
     if known.encoding == LIST or len(text) > _MAX_PATTERN_LENGTH:  # Such text never comes again.
         return parse_lanes(known.form, space, known.step.mask, known.encoding, address, text)
-    key = f"{known.form.access_kind}{known.mask_digits}{'*' if known.encoding == STRIDE else '+'}{text}"
+    key = f"{known.form.access_kind}{known.step.mask}{'*' if known.encoding == STRIDE else '+'}{text}"
     lanes = _patterns.get(key)
     if lanes is None or lanes.space is not space:
         if len(_patterns) >= _MAX_PATTERNS:

@@ -42,6 +42,8 @@ class Check:
             return 0
         actual, expected = found[np.ix_(rows, columns)].astype(float), self.reference(read, rows, columns)
         allowed = self.rounding * np.abs(expected) + self.drift * np.abs(expected).max()
+        if found.dtype.kind != "i":
+            allowed += float(np.spacing(found.dtype.type(0)))  # Near zero, rounding is no longer relative.
         wrong = compared & ~(np.abs(actual - expected) <= allowed)
         if wrong.any():
             row, column = np.argwhere(wrong)[0]

@@ -89,3 +89,14 @@ extern "C" __global__ void set_up(
   out->reduction_grid = Reduce::grid_shape({m, n});
 #endif
 }
+
+// CUTLASS rounds when it deals a tile out to the threads, and does not check that it came out even. If it did not,
+// the kernel would skip some elements, or store over the next block's rows.
+template <class Map, int elements>
+constexpr bool kIsEven = Map::Iterations::kCount * Gemm::kThreadCount * Map::kElementsPerAccess == elements;
+template <class Loader>
+constexpr bool kLoadsEvenly = kIsEven<typename Loader::ThreadMap, Loader::Shape::kCount>;
+using StoreMap = Gemm::Epilogue::OutputTileIterator::ThreadMap;
+static_assert(kLoadsEvenly<Gemm::Mma::IteratorA>, "its threads cannot share the tile of A evenly");
+static_assert(kLoadsEvenly<Gemm::Mma::IteratorB>, "its threads cannot share the tile of B evenly");
+static_assert(kIsEven<StoreMap, StoreMap::Shape::kCount>, "its threads cannot share the tile of D evenly");

@@ -73,7 +73,7 @@ def test_four_stages_of_wmma_are_refused_in_one_line():
     [
         ("volta", {}, "HMMA.884", 256, "LDS"),  # Four steps of four 8x8x4 products.
         ("turing", {}, "HMMA.1688", 16 * 8 * 8, "LDSM"),
-        ("turing", {"A": "s8"}, "IMMA.8816", 8 * 8 * 16, "LDSM"),
+        pytest.param("turing", {"A": "s8"}, "IMMA.8816", 8 * 8 * 16, "LDSM", marks=slow),
         ("ada", {"A": "fe4m3"}, "QMMA.16832.F32.E4M3.E4M3", 16 * 8 * 32, "LDSM"),
         pytest.param("ada", {"A": "fe5m2", "B": "fe4m3", "C": "f16"}, "E5M2.E4M3", 4096, "LDSM", marks=slow),
         pytest.param("ampere", {"A": "bf16"}, "HMMA.16816.F32.BF16", 2048, "LDGSTS", marks=slow),
@@ -159,6 +159,15 @@ def test_ragged_sizes_scaling_and_batches():
     assert simulate_and_compare(workload, "ampere", 0.5, -2).records[0].grid == (4, 1, 3)
 
 
+def test_a_tile_of_one_mma_stores_only_its_own_rows():
+    t = gemm(48, 16, 32, cta_m=16, cta_n=8).outputs("ampere")
+    assert (t["D"][0] == t["A"][0].astype(float) @ t["B"][0].T).all()
+
+
+def test_a_product_that_rounds_to_zero_is_not_wrong():
+    assert not gemm(8, 8, 8, alpha=1e-12).outputs("ampere")["D"].any()
+
+
 def test_a_column_major_c_is_the_transposed_problem():
     simulate_and_compare(gemm(72, 136, 64, C="f16:column", beta=1), "ampere", beta=1, columns="C")
 
@@ -227,7 +236,8 @@ def test_lists_and_ranges_become_a_sweep(tmp_path):
         ("--A=s8:column", "need a row-major A"),
         ("--A=s8 --alpha=0.5", "whole numbers"),
         ("--A=bf16 --accum=f16", "accum cannot be 'f16'"),
-        ("--cta_m=16 --cta_n=8", "too narrow"),
+        pytest.param("--cta_m=64 --cta_n=96", "cannot share the tile of D evenly", marks=slow),
+        ("--operation=spgemm --batch_count=65535 --k=256", "limited to 2^30 elements"),
         ("--cta_m=100", "does not divide"),
         ("--batch_count=2 --split_k_slices=2", "cannot split a batch"),
         ("--operation=spgemm --split_k_slices=3", "k of 192"),

@@ -14,7 +14,7 @@ Shape = tuple[int, int, int]
 
 _ACCESS_BYTES: Final = 16  # The widest load.
 _LEAST_ASYNC_BYTES: Final = 4  # The narrowest cp.async.
-_NARROWEST_TILE: Final = 32  # A 16x8 tile compiles, but its product is wrong.
+_STORES_IN_A_ROW: Final = 4  # At least: the 32 lanes of a tensor-core epilogue store 8 rows at once.
 _CLASSES: Final = {
     "simt": "OpClassSimt",
     "wmmatensorop": "OpClassWmmaTensorOp",
@@ -101,6 +101,7 @@ class GemmKernel:
         problem, is_simt = self.problem, self.family.op_class == "simt"
         align_a, align_b = (1, 1) if is_simt else _alignments(problem)
         is_scalar = is_simt or self.written == "f64"
+        align_c = _alignment(math.gcd(problem.n, self.tile[1] // _STORES_IN_A_ROW), self.written)
         return self.tiling() | {
             "NAME": self.name,
             "ELEMENT_A": ELEMENTS[problem.a.element].cpp,
@@ -112,7 +113,7 @@ class GemmKernel:
             "LAYOUT_B": f"layout::{problem.b.layout.title()}Major",
             "ALIGN_A": align_a,
             "ALIGN_B": align_b,
-            "ALIGN_C": 1 if is_scalar else _alignment(problem.n, self.written),
+            "ALIGN_C": 1 if is_scalar else align_c,
             "OP_CLASS": f"arch::{_CLASSES[self.family.op_class]}",
             "OPERATOR": f"arch::OpMultiplyAdd{'Saturate' * (problem.a.element == 's8')}",
             "SPARSE_A": int(problem.sparse),
@@ -154,10 +155,6 @@ def choose_kernel(asked: Problem, config: Config) -> GemmKernel:
         raise InputError(
             f"gemm: a {spelt(tile)} tile does not divide among {spelt(warps)} warps (at most 32) in "
             f"{spelt(family.instruction)} instructions. Change cta_m/n/k or warps_m/n/k."
-        )
-    if min(tile[:2]) < _NARROWEST_TILE and family.op_class != "simt" and problem.a.element != "f64":
-        raise InputError(
-            f"gemm: a {spelt(tile)} tile is too narrow. Give cta_m and cta_n from {_NARROWEST_TILE} up."
         )
     if ELEMENTS[problem.a.element].size == 1 and (problem.a.layout, problem.b.layout) != ("row", "column"):
         raise InputError("gemm: 8-bit tensor-core kernels need a row-major A and a column-major B.")

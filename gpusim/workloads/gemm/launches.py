@@ -79,7 +79,7 @@ def _compile(kernel: GemmKernel, config: Config) -> Cubin:
             raise
         raise InputError(
             f"gemm: CUTLASS cannot build {kernel.name} with {spelt(kernel.warps)} warps ({causes[0][:200]}). "
-            f"Try the default tile, {spelt(kernel.family.tile)}, or sizes that are multiples of 16."
+            f"Try the default tile, {spelt(kernel.family.tile)}, or powers of two."
         ) from None
 
 

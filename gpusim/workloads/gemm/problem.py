@@ -13,6 +13,7 @@ from gpusim.workloads.gemm.elements import ELEMENTS, INPUTS
 
 _LAYOUTS: Final = {"row": "row", "t": "row", "column": "column", "col": "column", "n": "column"}
 _LARGEST_VALUE: Final = 16  # Every type holds the whole numbers up to here, or rounds them harmlessly.
+_MOST_SPARSE_ELEMENTS: Final = 1 << 30
 
 Size = Annotated[int, Field(gt=0, lt=2**31)]
 Count = Annotated[int, Field(gt=0, le=65535)]
@@ -122,6 +123,10 @@ class Problem(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("CUTLASS cannot split a batch along k. Leave out batch_count or the split")
         if self.sparse and (self.c.layout == "column" or self.split_k_mode == "streamk"):
             raise ValueError("CUTLASS's sparse kernels have neither stream-K nor a column-major C")
+        if self.sparse and self.batch_count * self.m * self.k > _MOST_SPARSE_ELEMENTS:
+            raise ValueError(
+                "a sparse A is limited to 2^30 elements, as its pattern is drawn whole. Lower m or k"
+            )
         if self.op_class == "wmmatensorop" and self.stages not in (None, 2):
             raise ValueError(f"CUTLASS has no {self.stages}-stage WMMA kernel. Use 2 stages, or tensorop")
         return self

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import ExitStack
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -37,24 +38,25 @@ def write_accelsim(trace: Trace, folder: str | os.PathLike[str]) -> Path:
         raise InputError(f"{folder}: holds the trace that is being read. Choose another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # If this export fails midway, an earlier one's list must not pass off a mix of old and new kernels.
-        (folder / "kernelslist.g").unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"{folder}: cannot be made a folder ({error.strerror}). Choose another path."
         ) from error
-    commands = []
-    launches = 0
-    for command in trace.commands:
-        if isinstance(command, Kernel):
-            launches += 1
-            commands.append(f"kernel-{launches}.traceg")
-            with atomic_path(folder / commands[-1]) as scratch, scratch.open("w", encoding="utf-8") as file:
-                _write_kernel(file, command, launches)
-        else:
-            commands.append(f"MemcpyHtoD,{command.address:#018x},{command.size}")
-    with atomic_path(folder / "kernelslist.g") as scratch:
-        scratch.write_text("".join(f"{command}\n" for command in commands))
+    # No file takes its place until all are written, and the list goes last.
+    with ExitStack() as files:
+        command_list = files.enter_context(atomic_path(folder / "kernelslist.g"))
+        commands = []
+        launches = 0
+        for command in trace.commands:
+            if isinstance(command, Kernel):
+                launches += 1
+                commands.append(f"kernel-{launches}.traceg")
+                scratch = files.enter_context(atomic_path(folder / commands[-1]))
+                with scratch.open("w", encoding="utf-8") as file:
+                    _write_kernel(file, command, launches)
+            else:
+                commands.append(f"MemcpyHtoD,{command.address:#018x},{command.size}")
+        command_list.write_text("".join(f"{command}\n" for command in commands))
     return folder / "kernelslist.g"
 
 

@@ -17,6 +17,7 @@ from gpusim.workloads.resolve import load_workload
         ("(2,1,1)", "(2,0,1)", 2, "three positive numbers"),
         ("(64,1,1)", "(64,64,1)", 3, "over CUDA's 1024 threads"),
         ("shmem = 0", "shmem = lots", 4, "not a number"),
+        ("-shmem = 0", "-nregs = 200", 5, "gives nregs twice"),
         ("(2,1,1)", "(1,1,1)", 36, "more blocks than its header says"),
         ("(64,1,1)", "(32,1,1)", 23, "no warp 1"),
         ("block = 1,0,0", "block = 0,0,0", 36, "repeated or out of order"),
@@ -61,6 +62,17 @@ def test_no_cut_of_a_file_goes_unnoticed(samples):
             assert "1 of the grid's 2 blocks" in kernel.notes[0]
 
 
+def test_a_raw_file_that_is_cut_between_two_lines(samples):
+    lines = [
+        f"0 0 0 {warp} {line}\n"
+        for line in ("0000 ffffffff 0 NOP 0 0", "0010 ffffffff 0 EXIT 0 0")
+        for warp in (0, 1)
+    ]
+    text = samples.header({"block dim": "(64,1,1)"}) + "".join(lines[:-1])
+    with pytest.raises(InputError, match=r"warp 1 of block 0 does not end in EXIT.*cut short"):
+        samples.contents(samples.kernel(text, "kernel-1.trace"))
+
+
 def test_a_cut_xz_file(samples):
     with pytest.raises(InputError, match=r"cannot be unpacked as xz.*cut short"):
         samples.contents(samples.kernel(lzma.compress(samples.mixed_text().encode())[:-20], "k.traceg.xz"))
@@ -72,7 +84,11 @@ def test_a_cut_xz_file(samples):
         ("kernel-1.traceg\nkernel-404.traceg", r"line 2: .*kernel-404\.traceg does not exist"),
         ("MemcpyHtoD,0x10\nkernel-1.traceg", "line 1: .*Write a copy as"),
         ("MemcpyHtoD,0x10,4\n", "names no kernel"),
-        (b"\x7fELF\x00\xff\xfe", "line 1: .*neither a kernel file nor a Memcpy"),
+        (b"\x7fELF\x00\xff\xfe", "line 1: this is not UTF-8 text"),
+        ("kernel-1.traceg".encode("utf-16"), "line 1: this is not UTF-8 text"),
+        ("kernel id, kernel mangled name", "line 1: .*neither a kernel file nor a Memcpy"),
+        ("MemcpyHtoD,0x10,1,024\nkernel-1.traceg", "line 1: .*Write a copy as"),
+        ("MemcpyH2D,0x10,4\nkernel-1.traceg", "line 1: .*Write a copy as"),
         ("kernel" + "s" * 5000, "File name too long"),
     ],
     ids=lambda value: str(value)[:20],
@@ -90,6 +106,8 @@ def test_what_is_not_a_workload(samples, tmp_path):
         (tmp_path, "has no kernelslist"),
         (42, "not a workload"),
         (samples.write("hello", "a.traceg"), "no '-kernel name"),
+        (samples.write(lzma.compress(b"hello"), "packed.traceg"), r"must end in \.xz"),
+        (samples.write("hello", "traces.tgz"), "Unpack it"),
         (samples.write("hello", "a.gpusim"), "not a gpusim trace"),
     ]:
         with pytest.raises(InputError, match=message):

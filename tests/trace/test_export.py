@@ -50,12 +50,13 @@ def test_a_file_in_the_way_is_reported(samples):
         write_accelsim(Trace("a"), samples.write("", "taken"))
 
 
-def test_an_export_that_fails_midway_leaves_no_list_of_old_and_new_kernels(samples, tmp_path):
+def test_an_export_that_fails_midway_leaves_the_earlier_one_whole(samples, tmp_path):
     whole, cut = (
         samples.kernel(samples.mixed_text()),
         samples.kernel(samples.mixed_text()[:-30], "cut.traceg"),
     )
-    write_accelsim(Trace("old", [whole, whole]), tmp_path)
+    for name in (names := ("kernel-1.traceg", "kernelslist.g")):
+        (tmp_path / name).write_text("old")
     with pytest.raises(InputError, match=r"cut\.traceg"):
         write_accelsim(Trace("new", [whole, cut]), tmp_path)
-    assert not (tmp_path / "kernelslist.g").exists()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(names, "old")

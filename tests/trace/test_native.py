@@ -102,6 +102,14 @@ def test_a_failed_write_leaves_no_file(samples, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_it_never_takes_the_place_of_an_accelsim_file(samples):
+    kernel = samples.kernel(samples.mixed_text())
+    for path in (kernel.path, kernel.path.with_name("kernelslist.g")):
+        with pytest.raises(InputError, match="name of an Accel-Sim file"):
+            write_native(Trace("sample", [kernel]), path)
+    assert kernel.path.read_text() == samples.mixed_text()
+
+
 def test_no_cut_or_flipped_bit_changes_what_is_read(samples):
     data, expected = VERSION_1.read_bytes(), samples.contents(Relay())
     for position in range(0, len(data), 5):

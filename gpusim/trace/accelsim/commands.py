@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from gpusim.errors import InputError
+from gpusim.trace.accelsim.header import require_text
 from gpusim.trace.accelsim.kernel import TextKernel
 from gpusim.trace.accelsim.text import LineReader, excerpt, open_text
 from gpusim.trace.accelsim.tracez import ZstdKernel
@@ -12,7 +13,11 @@ from gpusim.trace.limits import MAX_ADDRESS
 
 KERNEL_SUFFIXES = (".traceg", ".traceg.xz", ".tracez", ".trace", ".trace.xz")
 
-_COPY = re.compile(r"MemcpyHtoD\s*,\s*(?:0x)?([0-9a-fA-F]{1,16})\s*,\s*(\d{1,18})\s*(?:,.*)?", re.ASCII)
+# One fork adds the name of a dump file. Digits there would be the rest of a size such as 1,024.
+_COPY = re.compile(
+    r"MemcpyHtoD\s*,\s*(?:0x)?([0-9a-f]{1,16})\s*,\s*(\d{1,18})\s*(?:,(?![\d ,]+$).*)?", re.A | re.I
+)
+_IGNORED = ("#", "MemcpyDtoH", "MemcpyDtoD", "MemcpyHtoH")  # Only copies from the host fill the L2.
 
 
 def open_kernel(path: Path) -> Kernel:
@@ -40,9 +45,11 @@ def read_list(path: Path) -> Trace:
     with open_text(path) as stream:
         reader = LineReader(stream, str(path))
         while line := reader.take():
-            if line.startswith("MemcpyHtoD"):
+            if line.startswith(_IGNORED):
+                continue
+            if line.startswith("Memcpy"):
                 trace.commands.append(_host_copy(reader, line))
-            elif not line.startswith(("Memcpy", "#")):  # Other copies leave nothing in the GPU's caches.
+            else:
                 trace.commands.append(open_kernel(_kernel_path(reader, path.parent, line)))
     if not trace.kernels:
         raise InputError(f"{path}: the list names no kernel file. Check that the tracer saw a launch.")
@@ -57,7 +64,9 @@ def _host_copy(reader: LineReader, line: str) -> HostCopy:
 
 
 def _kernel_path(reader: LineReader, folder: Path, line: str) -> Path:
-    if not line.isprintable() or not (line.endswith(KERNEL_SUFFIXES) or Path(line).name.startswith("kernel")):
+    require_text(reader, line)
+    line = line.replace("\\", "/")
+    if not (line.endswith(KERNEL_SUFFIXES) or re.fullmatch(r"kernel\S*", Path(line).name)):
         raise reader.error(
             f"{excerpt(line)} is neither a kernel file nor a Memcpy. Check that this is a command list "
             "such as kernelslist.g, or remove the line."

@@ -33,6 +33,14 @@ def parse_dim3(text: str) -> Dim3 | None:
     return (int(match[1]), int(match[2]), int(match[3])) if match else None
 
 
+def require_text(reader: LineReader, line: str) -> None:
+    if "\0" in line or "\N{REPLACEMENT CHARACTER}" in line:
+        raise reader.error(
+            "this is not UTF-8 text. Give a kernelslist.g or a kernel file as the tracer wrote it; "
+            "if it is packed, its name must end in .xz or .tracez."
+        )
+
+
 def read_header(reader: LineReader) -> tuple[KernelHeader, Dialect]:
     """Read up to the first line of the body."""
     name = ""
@@ -43,6 +51,8 @@ def read_header(reader: LineReader) -> tuple[KernelHeader, Dialect]:
         key, _, value = (part.strip() for part in line[1:].partition("="))
         if line[0] == "#":
             has_two_immediates |= "immediate2" in line
+        elif key in dims or key in numbers or (key == "kernel name" and name):
+            raise reader.error(f"the header gives {key} twice. Remove one of the two lines.")
         elif key == "kernel name":
             name = value
         elif key in ("grid dim", "block dim"):
@@ -50,6 +60,7 @@ def read_header(reader: LineReader) -> tuple[KernelHeader, Dialect]:
         elif key in _NUMBERS:
             numbers[key] = _number(reader, key, value)
     if line:
+        require_text(reader, line)
         reader.put_back()
 
     found = {*dims, *numbers, "kernel name" if name else ""}

@@ -22,9 +22,9 @@ from gpusim.trace.accelsim.layout import (
     no_such_warp,
 )
 from gpusim.trace.accelsim.operands import LineError
-from gpusim.trace.accelsim.text import LineReader, open_text
+from gpusim.trace.accelsim.text import CUT_SHORT, LineReader, open_text
 from gpusim.trace.accelsim.warps import WarpParser
-from gpusim.trace.block import Block
+from gpusim.trace.block import Block, WarpTrace
 from gpusim.trace.kernel import KernelHeader
 from gpusim.trace.limits import MAX_BLOCK_INSTRUCTIONS
 
@@ -122,14 +122,16 @@ class RawBody:
         warps = [EMPTY_WARP] * self._header.warps_per_block
         current = -1
         total = 0
+        last_line = ""
         for key, lines in pieces:
             if current >= 0 and key != current:
-                warps[current & 31] = parser.finish()
+                warps[current & 31] = self._finish(current, last_line)
                 if key >> 5 != current >> 5:
                     yield Block(current >> 5, warps)
                     warps = [EMPTY_WARP] * len(warps)
                     total = 0
             current = key
+            last_line = lines[-1]
             total += len(lines)
             if total > MAX_BLOCK_INSTRUCTIONS:
                 raise InputError(f"{self._reader.origin}: {BLOCK_TOO_LONG}")
@@ -138,8 +140,17 @@ class RawBody:
             except LineError as error:
                 raise self._locate(error, lines[parser.position - 1]) from None
         if current >= 0:
-            warps[current & 31] = parser.finish()
+            warps[current & 31] = self._finish(current, last_line)
             yield Block(current >> 5, warps)
+
+    def _finish(self, key: int, last_line: str) -> WarpTrace:
+        """A raw file has no counts, so only a missing EXIT shows that it was cut between two lines."""
+        if "EXIT" not in last_line:
+            raise InputError(
+                f"{self._reader.origin}: warp {key & 31} of block {key >> 5} does not end in EXIT. "
+                f"{CUT_SHORT} If it was traced in part on purpose, run the post-processed .traceg."
+            )
+        return self._parser.finish()
 
     def _locate(self, error: LineError, text: str) -> InputError:
         """Grouping forgets line numbers, so find the bad line again."""

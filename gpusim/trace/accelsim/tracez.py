@@ -95,9 +95,10 @@ def _read_warp(
                 f"{place} has a frame over the limit of {MAX_FRAME_BYTES >> 20} MiB. "
                 "Post-process the trace with a smaller TRACEZ_SUBCHUNK_INSTS."
             )
-        lines = decompressor.decompress(frame).decode(errors="replace").rstrip("\n").split("\n")
-        if len(lines) > remaining:
+        text = decompressor.decompress(frame).decode(errors="replace").rstrip("\n")
+        if text.count("\n") >= remaining:
             raise disagreement
+        lines = text.split("\n")
         try:
             remaining = parser.feed(lines, 0, remaining)
         except LineError as error:

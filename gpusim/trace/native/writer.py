@@ -2,13 +2,16 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 import zstandard
 
 from gpusim.errors import InputError
 from gpusim.files import atomic_path
+from gpusim.trace.accelsim.commands import KERNEL_SUFFIXES
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel, Trace
 from gpusim.trace.limits import MAX_BLOCK_INSTRUCTIONS, MAX_FRAME_BYTES
@@ -31,6 +34,12 @@ _LEVEL = 15
 
 def write_native(trace: Trace, path: str | os.PathLike[str], chunk_steps: int = CHUNK_STEPS) -> None:
     """Save a trace as one `.gpusim` file, reading or emulating its blocks as it goes."""
+    name = Path(path).name
+    if name.endswith(KERNEL_SUFFIXES) or re.fullmatch(r"kernelslist(\.g|_ctx_\w+)?", name):
+        raise InputError(
+            f"{path}: this is the name of an Accel-Sim file. End it in .gpusim, or give a folder and "
+            "--format accelsim."
+        )
     rows: dict[InstructionRow, int] = {}
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         file.write(PREAMBLE.pack(MAGIC, VERSION))

@@ -1,13 +1,10 @@
 """The sixteen named barriers of each block."""
 
-from typing import Final
-
 import numpy as np
 
 from gpusim.emulator.arrays import LANES, Array
 from gpusim.emulator.divergence import Paths, State
-
-BARRIERS: Final = 16
+from gpusim.trace.limits import MAX_BARRIERS
 
 
 class Barriers:
@@ -17,7 +14,7 @@ class Barriers:
         warps = len(paths.pc)
         self._paths = paths
         self._per_block = per_block
-        self._arrived = np.zeros((warps // per_block, BARRIERS), np.int64)
+        self._arrived = np.zeros((warps // per_block, MAX_BARRIERS), np.int64)
         self._expected = np.zeros_like(self._arrived)  # 0 for every live warp.
         self._tallies = np.zeros((*self._arrived.shape, 2), np.int64)
         self.awaited = np.zeros(warps, np.int64)  # The barrier that each waiting warp is at.

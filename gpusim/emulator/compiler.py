@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -21,7 +22,8 @@ from gpusim.emulator.toolchain import (
 )
 from gpusim.errors import InputError
 
-_INCLUDE: Final = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)', re.MULTILINE)
+# A macro may hold the name of a header too.
+_INCLUDE: Final = re.compile(rb'^[ \t]*#\s*(?:include|define\s+\w+)\s*["<]([^">\n]+)', re.MULTILINE)
 _MAX_LOG_LINES: Final = 40
 # NVRTC has no C library. These are what kernels take from it, and what nvcc declares unasked.
 _PRELUDE: Final = """#pragma once
@@ -99,12 +101,15 @@ def _own_headers(source: Source) -> tuple[list[str], set[bytes]]:
     """Digests of the user's headers that it may include, so that editing one recompiles, and other names."""
     digests: dict[Path, str] = {}
     others: set[bytes] = set()
-    pending = [(source.text.encode(), source.includes)]
+    # As in --pre-include=tuning.h and -DHEADER="tuning.h".
+    values = (re.split("[= ]", option, maxsplit=1)[-1].strip('"<>') for option in source.options)
+    text = "".join(f'#include "{value}"\n' for value in values) + source.text
+    pending = [(text.encode(), source.includes)]
     while pending:
-        text, folders = pending.pop()
-        for name in _INCLUDE.findall(text):
+        content, folders = pending.pop()
+        for name in _INCLUDE.findall(content):
             paths = (folder / name.decode(errors="replace") for folder in folders)
-            path = next((each.resolve() for each in paths if each.is_file()), None)
+            path = next((each.resolve() for each in paths if os.path.isfile(each)), None)  # noqa: PTH113
             if path is None:
                 others.add(name)
             elif path not in digests:

@@ -171,8 +171,19 @@ class Cubin:
 
 def is_named(symbol: str, name: str) -> bool:
     """Whether `symbol` is `name`, or its C++ mangling with any namespace and arguments."""
-    mangled = "".join(f"{len(part)}{re.escape(part)}" for part in name.split("::"))
-    return symbol == name or re.match(rf"_ZL?(N\w*?)?{mangled}", symbol) is not None
+    wanted = name.split("::")
+    return symbol == name or _qualified_name(symbol)[-len(wanted) :] == wanted
+
+
+def _qualified_name(symbol: str) -> list[str]:
+    """The namespaces and the name in a mangled symbol, each of which follows its length."""
+    is_nested, parts = symbol.startswith("_ZN"), []
+    rest = symbol[2 + is_nested :] if symbol.startswith("_Z") else ""
+    while length := re.match(r"L?(\d{1,6})", rest):
+        end = length.end() + int(length[1])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:] if is_nested else ""
+    return parts
 
 
 def _attributes(data: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:

@@ -70,10 +70,8 @@ class Op:
             end -= 1
         self.outs = [each for each in self.operands[:end] if each.kind is Kind.PREDICATE]
         self.ins = self.operands[end:]
-        if self.guard and self.has & {
-            "DIV",
-            "CONV",
-        }:  # It joins the test of convergence, and all lanes branch.
+        # Here the guard joins the test of convergence, and all lanes branch.
+        if self.guard and self.has & {"DIV", "CONV"}:
             self.outs.append(self.guard)
             self.guard = None
         self.following: Op | None = None  # The instruction that a WARPSYNC.COLLECTIVE opens.

@@ -79,17 +79,8 @@ TYPES_64 = frozenset(("F64", "S64", "U64"))
 UNMODELLED = frozenset(
     (
         *("BGMMA", "HGMMA", "IGMMA", "QGMMA", "WARPGROUP", "WARPGROUPSET", "REDAS", "STAS"),
-        *(
-            "UBLKCP",
-            "UBLKPF",
-            "UBLKRED",
-            "UTMACCTL",
-            "UTMACMDFLUSH",
-            "UTMALDG",
-            "UTMAPF",
-            "UTMAREDG",
-            "UTMASTG",
-        ),
+        *("UBLKCP", "UBLKPF", "UBLKRED"),
+        *("UTMACCTL", "UTMACMDFLUSH", "UTMALDG", "UTMAPF", "UTMAREDG", "UTMASTG"),
     )
 )
 

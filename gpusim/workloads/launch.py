@@ -15,26 +15,14 @@ from gpusim.emulator.cubin import Cubin
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Trace
 from gpusim.workloads.base import Workload
-from gpusim.workloads.launch_buffers import Buffer, Init
+from gpusim.workloads.launch_buffers import Buffer
 from gpusim.workloads.launch_code import make_source, read_cubin, read_source
 from gpusim.workloads.launch_file import LaunchFile
-from gpusim.workloads.launch_hint import explain_cuda_file
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored, to_dim3
+from gpusim.workloads.launch_plan import Argument, Launch, Pointer, to_dim3
 from gpusim.workloads.launch_schema import DEFAULT_INSTRUCTION_LIMIT
 from gpusim.workloads.launch_session import EmulatedKernel, Session
 
-__all__ = [
-    "Buffer",
-    "Init",
-    "Launch",
-    "LaunchWorkload",
-    "Pointer",
-    "Source",
-    "Stored",
-    "explain_cuda_file",
-    "launch",
-    "load_launch_file",
-]
+__all__ = ["Buffer", "Launch", "LaunchWorkload", "Pointer", "Source", "launch", "load_launch_file"]
 
 
 class LaunchWorkload(Workload):
@@ -93,9 +81,9 @@ def launch(
     kernel: str | None = None,
     shared_bytes: int = 0,
     constants: Mapping[str, Array] | None = None,
-    includes: Iterable[str | os.PathLike[str]] = (),
+    includes: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     defines: Mapping[str, object] | None = None,
-    options: Iterable[str] = (),
+    options: str | Iterable[str] = (),
     arch: str | None = None,
     instruction_limit: int = DEFAULT_INSTRUCTION_LIMIT,
 ) -> LaunchWorkload:
@@ -106,6 +94,8 @@ def launch(
     """
     if isinstance(code, str) and code.endswith((".cu", ".ptx", ".cubin")) and "\n" not in code:
         code = Path(code)
+    includes = [includes] if isinstance(includes, str | os.PathLike) else includes
+    options = [options] if isinstance(options, str) else options
     built: Source | Cubin
     if isinstance(code, bytes) or (isinstance(code, os.PathLike) and Path(code).suffix == ".cubin"):
         if includes or defines or options or arch:
@@ -113,10 +103,8 @@ def launch(
         built = Cubin(code, "the cubin") if isinstance(code, bytes) else read_cubin(Path(code))
     else:
         if isinstance(code, str):
-            text, name = (
-                code,
-                "kernel.ptx" if re.search(r"^\s*\.version\s", code, re.MULTILINE) else "kernel.cu",
-            )
+            is_ptx = re.search(r"^\s*\.version\s", code, re.MULTILINE)
+            text, name = code, "kernel.ptx" if is_ptx else "kernel.cu"
         else:
             text, name = read_source(Path(code)), os.fspath(code)
         built = make_source(

@@ -51,18 +51,21 @@ class Init(BaseModel, frozen=True, extra="forbid"):
             raise ValueError(f"the kind '{self.kind}' does not use {' or '.join(sorted(unused))}. Remove it")
         if "low" in needed and not -(2**63) <= self.low < self.high <= 2**63:
             raise ValueError("low must be below high, and both must fit in a signed 64-bit integer")
+        if self.kind == "arange" and not (abs(self.start) < 2**63 and abs(self.step) < 2**63):
+            raise ValueError("start and step must be numbers that fit in a signed 64-bit integer")
         if self.kind in ("integers", "offsets") and (self.low % 1 or self.high % 1):
             raise ValueError(f"the kind '{self.kind}' needs whole numbers for low and high")
         return self
 
     def extremes(self, count: int) -> tuple[float, float]:
         """Values that the buffer's type must be able to hold."""
+        if self.kind == "offsets":
+            return 0, int(self._row_lengths(count - 1).sum(dtype=float))
         return {
             "full": (self.value, self.value),
             "arange": (self.start, self.start + self.step * (count - 1)),
             "uniform": (self.low, math.ceil(self.high) - 1),
             "integers": (self.low, self.high - 1),
-            "offsets": (0, self.low * (count - 1)),
             "zeros": (0, 0),
         }.get(self.kind, (0, count - 1))
 
@@ -70,7 +73,7 @@ class Init(BaseModel, frozen=True, extra="forbid"):
         """Write into a flat array of zeros, in pieces where the kind allows."""
         count, rng = len(target), np.random.default_rng(self.seed)
         if self.kind == "offsets":
-            _cast(np.cumsum(rng.integers(int(self.low), int(self.high), count - 1)), target[1:])
+            _cast(np.cumsum(self._row_lengths(count - 1)), target[1:])
         elif self.kind == "permutation":
             _cast(rng.permutation(count), target)
         elif self.kind == "cycle":
@@ -81,6 +84,9 @@ class Init(BaseModel, frozen=True, extra="forbid"):
             for first in range(0, count, _CHUNK):
                 piece = target[first : first + _CHUNK]
                 _cast(self._values(rng, first, len(piece)), piece)
+
+    def _row_lengths(self, count: int) -> Array:
+        return np.random.default_rng(self.seed).integers(int(self.low), int(self.high), count)
 
     def _values(self, rng: np.random.Generator, first: int, count: int) -> Array:
         if self.kind == "uniform":

@@ -1,5 +1,6 @@
 """Reads the code of a launch: a source file or a cubin."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -49,14 +50,14 @@ def make_source(
         raise InputError("PTX has no preprocessor. Remove `defines`.")
     folders = list(includes)
     for folder in folders:
-        if not folder.is_dir():
+        if not os.path.isdir(folder):  # noqa: PTH112 (Path's own raises for an overlong name.)
             raise InputError(f"the include folder {folder} does not exist. Check the path.")
     for option in options:
         if re.match(r"-I|--include-path|-arch|--gpu-(architecture|name)", option):
             raise InputError(f"'{option}' is not taken as an option. Use `includes` or `arch`.")
         flags.append(option)
     if arch and not re.fullmatch(r"sm_\d\d", arch):
-        raise InputError(f"'{arch}' is not an architecture. Write it like sm_80.")
+        raise InputError(f"'{arch}' is not an architecture. Write `arch` like sm_80.")
     return Source(
         text, name, tuple(each.resolve() for each in folders), tuple(flags), int(arch[3:]) if arch else 0
     )

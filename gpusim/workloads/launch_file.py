@@ -3,21 +3,30 @@
 import math
 import os
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Final
 
 import numpy as np
 
-from gpusim.config.validation import suggest, validate
+from gpusim.config.validation import validate
 from gpusim.config.yaml_reader import Key, dotted, read_yaml
 from gpusim.emulator.arrays import Array, float_range
 from gpusim.emulator.compiler import Source
 from gpusim.emulator.cubin import Cubin
+from gpusim.emulator.memory import MAX_BYTES
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Dim3
 from gpusim.workloads.launch_buffers import DTYPES, Buffer
 from gpusim.workloads.launch_code import make_source, read_cubin, read_source
 from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored, to_dim3
-from gpusim.workloads.launch_schema import FORMAT_VERSION, BufferKeys, FileKeys, LaunchKeys, StoredGrid
+from gpusim.workloads.launch_schema import (
+    FORMAT_VERSION,
+    BufferKeys,
+    FileKeys,
+    LaunchKeys,
+    StoredGrid,
+    suggest_dtype,
+)
 
 _COMPILER_KEYS: Final = ("source", "includes", "defines", "options", "arch")
 # Each form of argument but the numbers, with the other keys that it may have.
@@ -40,22 +49,26 @@ class LaunchFile:
         if not any(launch.timed for launch in self.launches):
             raise self._document.error(("timed",), "no launch is timed, so there is nothing to simulate.")
 
-    def _path(self, name: str) -> Path:
-        return self._folder / Path(name.replace("\\", "/")).expanduser()
-
     def _buffer(self, key: Key, keys: BufferKeys) -> Buffer:
         if keys.file:
-            return self._saved_buffer((*key, "file"), self._path(keys.file), keys)
+            return self._saved_buffer((*key, "file"), self._folder / keys.file, keys)
         dtype, shape = DTYPES[keys.dtype or ""], tuple(keys.shape or ())
-        if keys.init and keys.init.kind != "arange":  # A ramp may wrap around on purpose.
-            for value in keys.init.extremes(math.prod(shape)):
-                self._check_fits((*key, "init"), value, dtype, whole=keys.init.kind == "full")
-        return Buffer(dtype, shape, keys.init)
+        buffer, init = Buffer(dtype, shape, keys.init), keys.init
+        if buffer.size > MAX_BYTES:
+            raise self._document.error(
+                key, f"is over the limit of {MAX_BYTES >> 30} GiB. Use a smaller shape."
+            )
+        if init:
+            # A ramp of integers may wrap around on purpose. It is made in 64 bits.
+            holder = DTYPES["int64"] if init.kind == "arange" and dtype.kind in "iub" else dtype
+            for value in init.extremes(math.prod(shape)):
+                self._check_fits((*key, "init"), value, holder, whole=init.kind == "full")
+        return buffer
 
     def _saved_buffer(self, key: Key, path: Path, keys: BufferKeys) -> Buffer:
         try:
             array: Array = np.lib.format.open_memmap(path, "r")
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TokenError) as error:
             raise self._document.error(
                 key, f"cannot read {path} ({error}). Give a file from numpy.save."
             ) from None
@@ -128,23 +141,20 @@ class LaunchFile:
         try:
             if keys.binary:
                 if keys.binary not in self._cubins:
-                    self._cubins[keys.binary] = read_cubin(self._path(keys.binary))
+                    self._cubins[keys.binary] = read_cubin(self._folder / keys.binary)
                 return self._cubins[keys.binary]
-            path = self._path(keys.source or "")
-            includes = [path.parent, *map(self._path, keys.includes)]
+            path = self._folder / (keys.source or "")
+            includes = [path.parent, *(self._folder / each for each in keys.includes)]
             return make_source(read_source(path), str(path), includes, keys.defines, keys.options, keys.arch)
         except InputError as error:
             raise self._document.error(at["binary" if keys.binary else "source"], str(error)) from None
 
     def _argument(self, key: Key, item: Any) -> Argument:
-        forms = [name for name in item if name in _FORMS or name in DTYPES] if isinstance(item, dict) else []
+        item = item if isinstance(item, dict) else {}
+        forms = [name for name in item if name in _FORMS or name in DTYPES]
         if len(forms) != 1:
-            hint = (
-                suggest(next(iter(item), ""), [*_FORMS, *DTYPES], "forms") if isinstance(item, dict) else ""
-            )
-            raise self._document.error(
-                key, f"should be like {{buffer: x}} or {{int32: 5}}. {'' if forms else hint}"
-            )
+            hint = suggest_dtype(str(next(iter(item))), "forms", _FORMS) if item and not forms else ""
+            raise self._document.error(key, f"should be like {{buffer: x}} or {{int32: 5}}. {hint}".strip())
         form, value = forms[0], item[forms[0]]
         for name in item.keys() - {form}:
             if name not in _FORMS.get(form, ()):

@@ -1,5 +1,7 @@
 """The keys of a launch file."""
 
+import os
+from collections.abc import Iterable
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
@@ -18,12 +20,30 @@ from gpusim.workloads.launch_buffers import DTYPES, Init
 
 FORMAT_VERSION: Final = 1
 DEFAULT_INSTRUCTION_LIMIT: Final = 1_000_000
+# By spelling alone, float would be taken for float64 and int for int8.
+_C_TYPES: Final = {
+    "float": "float32",
+    "double": "float64",
+    "half": "float16",
+    "int": "int32",
+    "uint": "uint32",
+}
+
+
+def suggest_dtype(name: str, what: str = "dtypes", others: Iterable[str] = ()) -> str:
+    return suggest(_C_TYPES.get(name, name), [*others, *DTYPES], what)
 
 
 def _known_dtype(name: str) -> str:
     if name not in DTYPES:
-        raise ValueError(f"'{name}' is not a dtype. {suggest(name, DTYPES, 'dtypes')}")
+        raise ValueError(f"'{name}' is not a dtype. {suggest_dtype(name)}")
     return name
+
+
+def _possible_path(name: str) -> str:
+    if "\0" in name:
+        raise ValueError("a path cannot hold a zero byte")
+    return os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111 (Path's own raises for an unknown user.)
 
 
 def _as_list(value: Any) -> Any:
@@ -32,7 +52,10 @@ def _as_list(value: Any) -> Any:
 
 Dtype = Annotated[str, AfterValidator(_known_dtype)]
 Shape = Annotated[list[PositiveInt], BeforeValidator(_as_list), Field(min_length=1, max_length=32)]
-Extent = Annotated[list[PositiveInt], BeforeValidator(_as_list), Field(min_length=1, max_length=3)]
+FilePath = Annotated[str, AfterValidator(_possible_path)]
+Extent = Annotated[
+    list[Annotated[int, Field(gt=0, lt=2**31)]], BeforeValidator(_as_list), Field(min_length=1, max_length=3)
+]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 
 
@@ -44,7 +67,7 @@ class BufferKeys(_Section):
     dtype: Dtype | None = None
     shape: Shape | None = None
     init: Init | None = None
-    file: str | None = None
+    file: FilePath | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -64,12 +87,12 @@ class StoredGrid(_Section):
 class LaunchKeys(_Section):
     """In a file with `launches`, those at the top level are every launch's defaults."""
 
-    binary: str | None = None
-    source: str | None = None
-    includes: Words = Field(default_factory=list)
+    binary: FilePath | None = None
+    source: FilePath | None = None
+    includes: Annotated[list[FilePath], BeforeValidator(_as_list)] = Field(default_factory=list)
     defines: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
     options: Words = Field(default_factory=list)
-    arch: Annotated[str, Field(pattern=r"^sm_\d\d$")] | None = None
+    arch: Annotated[str, BeforeValidator(str)] | None = None
     kernel: str | None = None
     grid: Extent | StoredGrid | None = None
     block: Extent | None = None

@@ -119,9 +119,15 @@ def _load_yaml(path: Path, parameters: Mapping[str, object]) -> Workload:
 
 
 def _refuse_cuda_file(path: Path) -> Workload:
-    from gpusim.workloads.launch import explain_cuda_file
+    from gpusim.workloads.launch_hint import explain_cuda_file
 
     raise explain_cuda_file(path)
+
+
+def _refuse_archive(path: Path) -> Workload:
+    raise InputError(
+        f"{path}: this is an archive. Unpack it; only a single kernel file may stay packed, by xz."
+    )
 
 
 # By the end of the file's name. Anything else is a native trace or a command list.
@@ -129,4 +135,5 @@ _LOADERS: dict[tuple[str, ...], Callable[[Path], Workload]] = {
     KERNEL_SUFFIXES: _load_kernel_file,
     (".gpusim",): _load_native,
     (".cu", ".ptx", ".cubin"): _refuse_cuda_file,
+    (".gz", ".tgz", ".bz2", ".zst", ".zip", ".tar", ".tar.xz"): _refuse_archive,
 }

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+from gpusim.emulator.cubin import is_named
 from gpusim.errors import InputError, SimulationError
 from gpusim.isa.opcode import Space
 from gpusim.workloads.launch import launch
@@ -62,6 +63,29 @@ def test_a_tuple_is_a_struct_and_a_template_is_instantiated(ampere):
     span = (np.int8(3), np.zeros(4, np.int32), np.int16(3))
     workload = launch(SOURCE, kernel="fill<5>", grid=1, block=8, args={"span": span})
     assert workload.outputs(ampere)["span.1"].tolist() == [15, 15, 15, 0]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "names", "others"),
+    [
+        ("_Z5scalePf", ["scale"], ["scal", "ops::scale"]),
+        ("_ZL5scale4Plan", ["scale"], ["Plan"]),
+        ("_ZN3ops5scaleILi2EEEvNS_4PlanE", ["scale", "ops::scale"], ["ops", "Plan"]),
+        ("_ZN3ops15scale_and_shiftEPf", ["scale_and_shift"], ["scale"]),
+    ],
+)
+def test_a_symbol_answers_only_to_its_own_name(symbol, names, others):
+    assert [name for name in names + others if is_named(symbol, name)] == names
+
+
+def test_one_option_needs_no_list(ampere):
+    code = "__global__ void k(int* x) { *x = SEVEN; }"
+    assert (
+        launch(code, grid=1, block=1, args=[np.zeros(1, np.int32)], options="-DSEVEN=7").outputs(ampere)[
+            "arg0"
+        ]
+        == 7
+    )
 
 
 def test_ptx_is_assembled(ampere):

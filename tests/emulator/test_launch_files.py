@@ -1,12 +1,12 @@
 """Launch files, and `gpusim trace` on them."""
 
 import csv
-import subprocess
-import sys
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from cli.invoke import invoke
 
 from gpusim.config import load_config
 from gpusim.errors import InputError
@@ -16,38 +16,29 @@ from gpusim.workloads.launch import load_launch_file
 from gpusim.workloads.resolve import bundled_examples, load_workload
 
 SILICON = Path(__file__).parents[2] / "silicon"
-SOURCE = """#include "step.h"
-struct Plan { int* values; int factor; };
-__constant__ int bias;
-__global__ void set_up(Plan* plan, unsigned* grid, int* values) { *plan = {values, FACTOR}; *grid = 3; }
-__global__ void scale(Plan p) { p.values[blockIdx.x] = p.values[blockIdx.x] * p.factor + STEP + bias; }
-"""
-FILE = """version: 1
-source: scale.cu
-defines: {FACTOR: 10}
-block: 1
-buffers:
-  values: {file: values.npy}
-  plan: {dtype: uint8, shape: 16}
-  grid: {dtype: uint32, shape: [1]}
-launches:
-  - {kernel: set_up, grid: 1, timed: false, args: [{buffer: plan}, {buffer: grid}, {buffer: values}]}
-  - {kernel: scale, grid: {bytes_of: grid, size: 4}, args: [{bytes_of: plan}]}
-  - kernel: scale
-    grid: [1, 1]
-    constants: {bias: {dtype: int32, shape: 1, init: {kind: full, value: 100}}}
-    args: [{struct: [{buffer: values, offset: 4}, {int32: 2}]}]
-"""
+VERSION_1 = Path(__file__).parent / "version-1"
 EXPECTED = [11, 21 * 2 + 1 + 100, 31, 4]
+OFFSETS = "uint8, shape: 100, init: {kind: offsets, low: 1, high: 10"
 
 
 @pytest.fixture
 def path(tmp_path):
-    (tmp_path / "scale.cu").write_text(SOURCE)
-    (tmp_path / "step.h").write_text("#define STEP 1")
-    np.save(tmp_path / "values.npy", np.array([1, 2, 3, 4], ">i4"))
-    (tmp_path / "scale.yaml").write_text(FILE)
-    return tmp_path / "scale.yaml"
+    return shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True) / "launch.yaml"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_file_of_version_1_fills_its_buffers_as_the_manual_says(ampere):
+    found, rng = load_launch_file(VERSION_1 / "launch.yaml").outputs(ampere), np.random.default_rng
+    assert found["ramp"].tolist() == [[1, 1.5], [2, 2.5]]
+    assert found["uniform"].tolist() == rng(1).uniform(-1, 1, 4).tolist()
+    assert found["integers"].tolist() == rng(2).integers(-9, 9, 4).tolist()
+    assert found["offsets"].tolist() == [0, 2, 4, 6]
+    assert found["permutation"].tolist() == rng(3).permutation(4).tolist()
+    assert found["cycle"].tolist() == [1, 0]
 
 
 def test_launches_pass_data_grids_and_structs_on(path, ampere):
@@ -70,14 +61,25 @@ def test_kernels_read_in_order_are_emulated_once_and_any_order_works(path, amper
     assert workload.outputs()["values"].tolist() == EXPECTED
 
 
-def test_editing_a_header_recompiles(path, ampere):
+@pytest.mark.parametrize(
+    ("include", "option"),
+    [
+        ('#include "step.h"', "-DUNUSED"),
+        ('#define HEADER "step.h"\n#include HEADER', "-DUNUSED"),
+        ("#include HEADER", """'-DHEADER="step.h"'"""),
+        ("", "--pre-include=step.h"),
+    ],
+)
+def test_editing_a_header_recompiles(path, ampere, include, option):
+    edit(path.with_name("scale.cu"), '#include "step.h"', include)
+    edit(path, "--use_fast_math", option)
     assert load_launch_file(path).outputs(ampere)["values"][0] == 11
-    path.with_name("step.h").write_text("#define STEP 2")
+    edit(path.parent / "headers/step.h", "1", "2")
     assert load_launch_file(path).outputs(ampere)["values"][0] == 12
 
 
 def test_windows_text_gives_the_same_result(path, ampere):
-    for each in (path, path.with_suffix(".cu")):
+    for each in (path, path.with_name("scale.cu")):
         each.write_text(each.read_text(), "utf-8-sig", newline="\r\n")
     assert load_launch_file(path).outputs(ampere)["values"].tolist() == EXPECTED
 
@@ -85,24 +87,43 @@ def test_windows_text_gives_the_same_result(path, ampere):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version: 1", "version: 2", ":1: version: this gpusim reads format version 1"),
-        ("block: 1", "blocks: 1", ":4: blocks: unknown key. Did you mean 'block'"),
+        ("version: 1", "version: 2", ":2: version: this gpusim reads format version 1"),
+        ("block: 1", "blocks: 1", ":8: blocks: unknown key. Did you mean 'block'"),
         ("block: 1", "", r"launches\[0\].block: is missing"),
-        ("scale.cu", "gone.cu", ":2: source: cannot read"),
-        ("uint8", "unit8", ":7: buffers.plan.dtype: .*Did you mean 'uint8'"),
-        ("values.npy}", "values.npy, dtype: float32}", ":6: .*Make dtype and shape agree"),
-        ("{buffer: grid}", "{buffer: gird}", r":10: launches\[0\].args\[1\]: .*Did you mean 'grid'"),
-        ("{int32: 2}", "{int32: 2.5}", ":15: .*2.5 does not fit in int32"),
-        ("{int32: 2}", "{int: 2}", ":15: .*Did you mean 'int8'"),
-        ("value: 100", "low: 1", ":14: .*needs value"),
-        ("{bias:", "{bais:", ":14: .*no __constant__ or __device__ variable 'bais'"),
+        ("[1, 1]", f"[{2**64}]", ":30: .*grid.*less than"),
+        ("scale.cu", "gone.cu", ":3: source: cannot read"),
+        ("scale.cu", "~no-such-user/scale.cu", ":3: source: cannot read"),
+        ("scale.cu", '"scale\\0.cu"', ":3: source: .*zero byte"),
+        ("[headers]", "h" * 300, "include folder .* does not exist"),
+        ("sm_80", "80", "Write `arch` like sm_80"),
+        ("uint8", "unit8", ":14: buffers.plan.dtype: .*Did you mean 'uint8'"),
+        ("float64", "float", ":17: .*Did you mean 'float32'"),
+        ("values.npy}", "values.npy, dtype: float32}", ":13: .*Make dtype and shape agree"),
+        ("shape: [2]", "shape: [99999, 999999]", ":15: buffers.grid: .*64 GiB"),
+        ("step: 0.5", "step: .nan", ":16: .*start and step must be numbers"),
+        ("bfloat16, shape: [2, 2]", "float16, shape: 140001", ":16: .*70001.0 does not fit in float16"),
+        # Row starts rise by 5 on average, and so pass 255 long before the end.
+        ("int64, shape: 4, init: {kind: offsets, low: 2, high: 3", OFFSETS, ":19: .*not fit in uint8"),
+        ("{buffer: plan}", "{buffer: plna}", r":23: launches\[0\].args\[0\]: .*Did you mean 'plan'"),
+        ("{int32: 2}", "{int32: 2.5}", ":32: .*2.5 does not fit in int32"),
+        ("{int32: 2}", "{int: 2}", ":32: .*Did you mean 'int32'"),
+        ("{int32: 2}", "2", ":32: .*should be like"),
+        ("value: 100", "low: 1", ":31: .*needs value"),
+        ("{bias:", "{bais:", ":31: .*no __constant__ or __device__ variable 'bais'"),
         ("shape: 16", "shape: 8", "reaches byte 16 of 'plan', which has 8"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(path, ampere, old, new, message):
-    path.write_text(FILE.replace(old, new))
+    edit(path, old, new)
     with pytest.raises(InputError, match=message):
         load_launch_file(path).trace(ampere)
+
+
+def test_a_saved_array_with_a_damaged_header_is_refused(path):
+    saved = path.with_name("values.npy")
+    saved.write_bytes(saved.read_bytes().replace(b"(4,)", b"(4, "))
+    with pytest.raises(InputError, match=r":13: .*Give a file from numpy\.save"):
+        load_launch_file(path)
 
 
 def test_the_hint_for_a_cuda_file_is_a_launch_file_that_runs(tmp_path, ampere):
@@ -115,7 +136,8 @@ def test_the_hint_for_a_cuda_file_is_a_launch_file_that_runs(tmp_path, ampere):
 
 
 def gpusim_trace(*arguments):
-    subprocess.run([sys.executable, "-P", "-m", "gpusim.cli", "trace", *map(str, arguments)], check=True)
+    outcome = invoke("trace", *arguments)
+    assert outcome.status == 0, outcome.err
 
 
 def test_the_command_saves_a_trace_buffers_and_counts(path, ampere):

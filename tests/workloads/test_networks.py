@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +35,18 @@ def as_floats(workload, config=None):
 def attend(q, k, v, mask=0):
     weights = np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1]) + mask)
     return weights / weights.sum(-1, keepdims=True) @ v
+
+
+def test_a_file_of_version_1_stays_readable():
+    network = gpusim.load_workload(Path(__file__).parent / "data/network-version-1.yaml", tokens=24)
+    shapes = network._shapes
+    assert len(shapes) == 3 + 15
+    assert [shapes[name] for name in ("qkv", "sum", "decode", "convolution")] == [
+        (1, 24, 192),
+        (1, 32, 1),
+        (1, 1, 64),
+        (1, 4, 4, 16),
+    ]
 
 
 def test_a_bert_layer_gives_a_table_of_its_layers():

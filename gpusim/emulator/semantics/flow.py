@@ -5,7 +5,6 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.arrays import Array, count_bits, pack_lanes, spread, word
-from gpusim.emulator.barriers import BARRIERS
 from gpusim.emulator.disassembly import INSTRUCTION_BYTES
 from gpusim.emulator.divergence import AT_WARPSYNC, Path
 from gpusim.emulator.operands import Kind, Op
@@ -14,6 +13,7 @@ from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 from gpusim.trace.block import FULL_MASK
+from gpusim.trace.limits import MAX_BARRIERS
 
 _FENCES: Final = "SC ALL CTA SM GPU SYS VC MMIO VIEW ASYNC S G"
 _CACHE_CONTROLS: Final = "E IV IVALL IVALLP WB WBALL PF1 PF2 RS RML2 DML2 C U I D LDCU"
@@ -199,7 +199,7 @@ def barrier(w: Warps, op: Op) -> Array:
     threads = rest[0] if rest else np.zeros_like(names)
     if len(op.values) == 2 and op.values[0] == op.values[1] and op.values[0].kind is Kind.REGISTER:
         threads = names >> 16  # One register holds both.
-    names, threads, votes = names % BARRIERS, threads & 0xFFF, None
+    names, threads, votes = names % MAX_BARRIERS, threads & 0xFFF, None
     if "RED" in op.has:
         ayes = _chosen(w, op)
         votes = count_bits(np.stack([ayes, w.mask & ~ayes], axis=1))

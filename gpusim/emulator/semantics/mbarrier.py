@@ -4,8 +4,6 @@ Bit 63 of an object is its phase. Below it a count of arrivals starts at minus t
 into the phase. The lower word keeps that starting value. Copies land at once, so none is ever pending.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpusim.emulator.addressing import Target, address_of, locate, memory_operand
@@ -16,11 +14,6 @@ from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 
 
-class _Format(NamedTuple):
-    count_bits: int
-    expected_bit: int  # Where the starting value is.
-
-
 def _object(w: Warps, op: Op, record: bool = False) -> Target:
     return locate(
         w, Space.SHARED, address_of(w, memory_operand(op), Space.SHARED), 8, w.mask if record else None
@@ -29,7 +22,8 @@ def _object(w: Warps, op: Op, record: bool = False) -> Target:
 
 def _arrive(w: Warps, target: Target, counts: Array) -> Array:
     """Returns the state that each lane found."""
-    bits, expected_bit = _Format(20, 1) if w.grid.header.binary_version >= 90 else _Format(31, 0)
+    # The count's width, and where its starting value is.
+    bits, expected_bit = (20, 1) if w.grid.header.binary_version >= 90 else (31, 0)
     shift, field = 63 - bits, (1 << bits) - 1
     found = np.zeros(w.lanes.shape, np.uint64)
     states = []

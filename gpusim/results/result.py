@@ -32,7 +32,10 @@ TABLES = ("kernels", "stalls", "instructions", "counters", "utilisation", "sampl
 
 
 class Result:
-    """Cycles, stalls and counters of each kernel of a workload on one GPU."""
+    """Cycles, stalls and counters of each kernel of a workload on one GPU.
+
+    `simulate` and `load_result` make one. The constructor, `records`, `gpu` and `fingerprint` are internal.
+    """
 
     def __init__(
         self,

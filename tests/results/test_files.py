@@ -28,6 +28,7 @@ def test_a_file_of_version_1_still_loads():
     result = load_result(VERSION_1)
     assert (result.version, result.gpu.name, result.cycles) == ("0.1.0", "volta", 1000)
     assert result.stalls.loc[1, "long_scoreboard"] == 1200
+    assert (result.config.sm.count, result.config.l2.size) == (4, 6 * 2**20)
 
 
 def test_the_figures_outlive_the_config_schema(tmp_path):

@@ -67,7 +67,8 @@ def test_a_command_runs(example):
 @cases([(page, block) for page, block in blocks("python") if "import gpusim\n" in block])
 def test_a_script_runs(example):
     try:
-        exec(example, {"__name__": "__main__"})
+        # A smaller GEMM takes the same path, in a fraction of the time.
+        exec(example.replace("(512, 512, 512", "(128, 128, 128"), {"__name__": "__main__"})
     except gpusim.InputError as error:
         if "extra. In a clone" not in str(error):
             raise

@@ -60,9 +60,15 @@ CHANGED = {
     "launch.block_latency": (400, 25),
 }
 
+# Points of the size sweeps that are far from every size below, and would only take time.
+SPARED = {"fetch.160", "constant.ring.2", *(f"l1.ring.{kib}" for kib in (32, 48, 64, 128, 144, 160, 176))}
 
-@pytest.fixture(scope="module")
-def tuned_and_true():
+
+def short_plan(*arguments):
+    return {name: probe for name, probe in plan(*arguments).items() if name not in SPARED}
+
+
+def base_and_changed():
     """A small Hopper with one MMA shape, so that whole-chip benchmarks take a moment."""
     hopper = load_config("hopper")
     small = {
@@ -82,28 +88,27 @@ def tuned_and_true():
         **{f"tensor.f16_f32.{shape}": None for shape in hopper.tensor["f16_f32"] if shape != "m16n8k16"},
     }
     base = hopper.with_changes(small, name="small")
-    gpu = base.with_changes({key: value for key, (value, _) in CHANGED.items()}, name="changed")
-    return tune(simulated=gpu, base=base), gpu
+    return base, base.with_changes({key: value for key, (value, _) in CHANGED.items()}, name="changed")
 
 
-@pytest.mark.parametrize("key", CHANGED)
-def test_tuning_a_simulated_gpu_recovers_what_was_changed(tuned_and_true, key):
-    tuning, gpu = tuned_and_true
-    found, true, base = (config.settings()[key] for config in (tuning.config, gpu, tuning.base))
-    assert base != true
-    if tolerance := CHANGED[key][1]:
-        as_number = parse_duration if isinstance(true, str) else float
-        assert as_number(found) == pytest.approx(as_number(true), abs=tolerance)
-    else:
-        assert found == true
+def is_near(found, true, tolerance):
+    as_number = parse_duration if isinstance(true, str) else float
+    return abs(as_number(found) - as_number(true)) <= tolerance if tolerance else found == true
 
 
-def test_what_was_not_changed_is_found_unchanged(tuned_and_true):
-    tuning, gpu = tuned_and_true
-    found, true = tuning.config.settings(), gpu.settings()
+# One test, since every pytest worker that got a part of it would tune again.
+def test_tuning_a_simulated_gpu_recovers_what_was_changed_and_changes_nothing_else(monkeypatch):
+    monkeypatch.setattr("gpusim.study.tune.tuning.plan", short_plan)
+    base, gpu = base_and_changed()
+    tuning = tune(simulated=gpu, base=base)
+    found, true, before = (config.settings() for config in (tuning.config, gpu, base))
+    assert all(before[key] != true[key] for key in CHANGED)
+
+    tolerances = {key: int(key.startswith("mio.")) for key in tuning.origins}
+    tolerances |= {key: tolerance for key, (_, tolerance) in CHANGED.items()}
+    missed = [key for key, tolerance in tolerances.items() if not is_near(found[key], true[key], tolerance)]
+    assert {key: found[key] for key in missed} == {key: true[key] for key in missed}
     assert tuning.notes == []
-    for key in tuning.origins.keys() - CHANGED.keys():
-        assert found[key] == (pytest.approx(true[key], abs=1) if key.startswith("mio.") else true[key]), key
 
 
 def observe(config, name):

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from speed import run
 
@@ -25,24 +26,51 @@ from gpusim.workloads.launch import LaunchWorkload, Source, load_launch_file
 
 HERE = Path(__file__).resolve().parent
 SILICON = HERE.parent / "silicon"
+LARGE = sorted(SILICON.glob("cases/*_large.yaml"))
 
 # From streaming to tensor-core bound. Accel-Sim needs minutes for a whole one, so each is cut to this length.
 EXPORTED = ("saxpy", "transpose_padded", "softmax_rows", "int_hash", "sgemm_tiled", "mma_gemm_f16")
 EXPORTED_INSTRUCTIONS = 300_000
 
-# On an RTX 2060 these are many waves long. The last two are irregular.
-MANY_WAVES = ("stencil2d", "block_scan", "triton_softmax", "kepler_f64", "mandelbrot")
+# Every measured case that is three or more waves long on an RTX 3070.
+MANY_WAVES = """
+    axpy_f16 bfs_step black_scholes block_scan cluster_sums conv_const embedding_bag gather histogram_global
+    int_hash kepler_f64 mandelbrot reduce_shuffle rms_norm saxpy scatter softmax_rows stencil2d strided_read
+    transpose_conflict transpose_padded triad_f4 triton_add_gelu triton_layernorm triton_softmax
+"""
+SMALL_BUDGET = 250_000  # With the usual one, fast mode would simulate a third or all of those cases.
 
-# Library GEMMs, f16 in and f32 accumulated: the preset, m, n, k and the published TFLOP/s.
+# Library GEMMs: the preset, the inputs' type, m, n, k and the published TFLOP/s.
 LIBRARY_GEMMS = (
-    ("volta", 1760, 7000, 1760, 89.42),  # cuBLAS, in baidu-research/DeepBench
-    ("volta", 2560, 7000, 2560, 103.79),
-    ("t4", 1760, 7000, 1760, 31.56),
-    ("t4", 2560, 7000, 2560, 42.3),
-    ("ampere", 8192, 2048, 2048, 243.8),  # PrincetonUniversity/LLMCompass
-    ("ampere", 8192, 4096, 4096, 269.2),
-    ("ada", 4096, 4096, 4096, 153.6),  # cuBLAS, in spatters/mma-matmul
+    # cuBLAS, in baidu-research/DeepBench
+    ("volta", "f16", 1760, 128, 1760, 25.58),
+    ("volta", "f16", 2560, 128, 2560, 46.6),
+    ("volta", "f16", 1760, 7000, 1760, 89.42),
+    ("volta", "f16", 2560, 7000, 2560, 103.79),
+    ("volta", "f32", 1760, 128, 1760, 9.01),
+    ("volta", "f32", 2560, 128, 2560, 13.11),
+    ("volta", "f32", 1760, 7000, 1760, 12.85),
+    ("volta", "f32", 2560, 7000, 2560, 13.21),
+    ("t4", "f16", 1760, 128, 1760, 9.79),
+    ("t4", "f16", 2560, 128, 2560, 25.04),
+    ("t4", "f16", 1760, 7000, 1760, 31.56),
+    ("t4", "f16", 2560, 7000, 2560, 42.3),
+    ("t4", "f32", 1760, 128, 1760, 3.78),
+    ("t4", "f32", 2560, 128, 2560, 4.58),
+    ("t4", "f32", 1760, 7000, 1760, 4.41),
+    ("t4", "f32", 2560, 7000, 2560, 4.51),
+    # PrincetonUniversity/LLMCompass
+    ("ampere", "f16", 128, 12288, 12288, 193.0),
+    ("ampere", "f16", 1024, 12288, 12288, 257.9),
+    ("ampere", "f16", 8192, 512, 512, 91.2),
+    ("ampere", "f16", 8192, 1024, 1024, 185.2),
+    ("ampere", "f16", 8192, 2048, 2048, 243.8),
+    ("ampere", "f16", 8192, 4096, 4096, 269.2),
+    ("ampere", "f16", 8192, 8192, 8192, 277.6),
+    ("ampere", "bf16", 1024, 10240, 5120, 271.2),  # PyTorch, in stas00/ml-engineering
+    ("ada", "f16", 4096, 4096, 4096, 153.6),  # cuBLAS, in spatters/mma-matmul
 )
+SKINNY_TILE = ("--cta_m=64", "--cta_n=64")  # For n = 128, where the usual tile leaves most SMs idle.
 
 
 def command(*arguments: object) -> tuple[dict, float, float]:
@@ -94,32 +122,38 @@ def start_up(_: list[str]) -> None:
         print(f"gpusim {' '.join(arguments)}: {statistics.median(times):.2f} s")
 
 
+def fast_error(case: Path, config: str) -> float:
+    exact, fast = (gpusim.simulate(case, config, mode=mode).records[0] for mode in ("detailed", "fast"))
+    error = fast.cycles / exact.cycles - 1
+    print(
+        f"{case.stem:19} {config:8} {exact.cycles:9,} cycles; fast {error:+6.1%}, from "
+        f"{fast.simulated_fraction:.1%} of it and with an estimate of {fast.estimated_error:.1%}",
+        flush=True,
+    )
+    return error
+
+
 def agreement(_: list[str]) -> None:
-    configs = [gpusim.load_config("turing").with_changes({"sm.count": count}) for count in (30, 20)]
     errors, ratio_errors = [], []
-    for case in MANY_WAVES:
-        workload = gpusim.load_workload(SILICON / "cases" / f"{case}.yaml")
-        exact, fast = (
-            [gpusim.simulate(workload, config, mode=mode).records[0] for config in configs]
-            for mode in ("detailed", "fast")
-        )
-        errors.append(fast[0].cycles / exact[0].cycles - 1)
-        ratio_errors.append((fast[1].cycles / fast[0].cycles) / (exact[1].cycles / exact[0].cycles) - 1)
-        print(
-            f"{case:16} {exact[0].cycles:9,} cycles; fast {errors[-1]:+.1%} from "
-            f"{fast[0].simulated_fraction:.0%} of it; speed-up of 30 SMs over 20 {ratio_errors[-1]:+.1%}",
-            flush=True,
-        )
-    for what, values in (("cycles", errors), ("speed-ups", ratio_errors)):
+    with mock.patch("gpusim.run.simulate.FAST_BUDGET", SMALL_BUDGET):
+        for name in MANY_WAVES.split():
+            (case,) = SILICON.rglob(f"cases/{name}.yaml")
+            slower, faster = fast_error(case, "rtx3070"), fast_error(case, "ampere")
+            errors += [slower, faster]
+            ratio_errors.append((1 + slower) / (1 + faster) - 1)
+    for what, values in (("cycles", errors), ("speed-ups of ampere over rtx3070", ratio_errors)):
         print(f"{what}: mean {statistics.fmean(map(abs, values)):.1%}, worst {max(map(abs, values)):.1%}")
+
+
+def large_agreement(_: list[str]) -> None:
+    for case in LARGE:
+        fast_error(case, "hopper")
 
 
 def large(_: list[str]) -> None:
     gemm = ["gemm", "--m=4096", "--n=4096"]
     runs = {
-        **{
-            path.stem: ["run", path, "--config=hopper"] for path in sorted(SILICON.glob("cases/*_large.yaml"))
-        },
+        **{case.stem: ["run", case, "--config=hopper"] for case in LARGE},
         "4096-cube GEMM": [*gemm, "--k=4096", "--config=ampere"],
         "4096x4096x1024 GEMM, turing": [*gemm, "--k=1024", "--config=turing"],
         "Llama layer, 2,048 tokens": ["run", "llama-prefill", "--config=ampere"],
@@ -133,18 +167,19 @@ def large(_: list[str]) -> None:
 
 
 def library(_: list[str]) -> None:
-    for preset, m, n, k, published in LIBRARY_GEMMS:
-        tflops = command("gemm", f"--m={m}", f"--n={n}", f"--k={k}", f"--config={preset}", "--mode=fast")[0][
-            "tflops"
-        ]
+    for preset, inputs, m, n, k, published in LIBRARY_GEMMS:
+        flags = [f"--m={m}", f"--n={n}", f"--k={k}", f"--A={inputs}", *(SKINNY_TILE if n == 128 else ())]
+        result, seconds, megabytes = command("gemm", *flags, f"--config={preset}", "--mode=fast")
+        tflops = result["tflops"]
         print(
-            f"{preset:7} {m}x{n}x{k}: {tflops:.1f} TFLOP/s, {tflops / published - 1:+.0%} of {published}",
+            f"{preset:7} {inputs:4} {m}x{n}x{k}: {tflops:.1f} TFLOP/s, {tflops / published - 1:+.0%} of "
+            f"{published}; {seconds:.0f} s, {megabytes:.0f} MB",
             flush=True,
         )
 
 
 PARTS: dict[str, Callable[[list[str]], None]] = {
-    part.__name__: part for part in (detailed, scaling, start_up, agreement, large, library)
+    part.__name__: part for part in (detailed, scaling, start_up, large, library, agreement, large_agreement)
 }
 
 if __name__ == "__main__":

@@ -94,6 +94,19 @@ class Random(Replacement):
 
 
 @final
+class Preload:
+    """Fast mode: the share of a range of lines that SMs outside the simulated slice fetch first."""
+
+    def __init__(self, first: i64, last: i64, share: float) -> None:
+        self.first = first
+        self.last = last
+        self.threshold: i64 = round(share * 1024)
+
+    def covers(self, number: i64) -> bool:
+        return self.first <= number <= self.last and scramble(number >> 2) & 1023 < self.threshold
+
+
+@final
 class Cache:
     """A line whose fill is under way can be evicted: the fill then serves its waiters and is dropped."""
 
@@ -112,11 +125,11 @@ class Cache:
         self.used = vec[i64]()
         self.lines = vec[Line]()
         self.stamp: i64 = 0
-        self.preloaded: i64 = 0  # Of 1024 lines, those that fast mode finds fetched by other SMs.
+        self.preloads = vec[Preload]()
         self.evicted: Line | None = None  # The dirty line that the last `touch` pushed out.
 
-    def preload(self, share: float) -> None:
-        self.preloaded = round(share * 1024)
+    def preload(self, preloads: list[Preload]) -> None:
+        self.preloads = vec[Preload](preloads)
 
     def holds(self, number: i64) -> bool:
         way = self._way_of(number, self._first_way(number))
@@ -134,8 +147,9 @@ class Cache:
                     self.evicted = self.lines[way]
             self.tags[way] = number
             self.lines[way] = line = Line(number, self.stamp)
-            if self.preloaded and scramble(number >> 2) & 1023 < self.preloaded:
-                line.valid = 15
+            for preload in self.preloads:
+                if preload.covers(number):
+                    line.valid = 15
         self.used[way] = self.stamp
         return self.lines[way]
 

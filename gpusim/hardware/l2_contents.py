@@ -5,14 +5,15 @@ from typing import final
 from gpusim.config.derived import l2_sets
 from gpusim.config.schema import Architecture
 from gpusim.hardware.address_map import AddressMap
-from gpusim.hardware.cache import Cache
+from gpusim.hardware.cache import Cache, Preload
 from gpusim.hardware.policies import Policies
 
 
 @final
 class L2Contents:
-    def __init__(self, config: Architecture, policies: Policies, preloaded: float = 0.0) -> None:
-        """`preloaded` is the share of lines that SMs outside a simulated slice of the chip fetch first."""
+    def __init__(
+        self, config: Architecture, policies: Policies, preloads: list[Preload] | None = None
+    ) -> None:
         hash = policies.hash()
         l2 = config.l2
         sets = l2_sets(config)
@@ -23,7 +24,7 @@ class L2Contents:
             for _ in range(l2.slices)
         ]
         for cache in self.caches:
-            cache.preload(preloaded)
+            cache.preload(preloads or [])
 
     def holds(self, line: int) -> bool:
         return self.caches[self.addresses.home(line)].holds(line)

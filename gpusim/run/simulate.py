@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from numbers import Integral
 
 from gpusim.config import Config, ConfigSource, load_config
 from gpusim.config.derived import rounding_notes
@@ -113,8 +114,8 @@ def simulate(
 
 
 def _check_jobs(jobs: int, config: Config) -> None:
-    if jobs < 1:
-        raise InputError(f"jobs is {jobs}. Use 1 or more.")
+    if not isinstance(jobs, Integral) or jobs < 1:
+        raise InputError(f"jobs is {jobs!r}. Use a whole number, 1 or more.")
     if jobs > 1 and config.l2.between_kernels != "cold":
         raise InputError(
             "With a warm L2 each kernel depends on the last, so they cannot run in several processes. "
@@ -127,14 +128,18 @@ def _logged_sms(timeline: Iterable[int] | None, config: Config, mode: str) -> tu
         return None
     if mode == "fast":
         raise InputError("A timeline needs every block, so it needs the detailed mode.")
+    if not isinstance(timeline, Iterable):
+        raise InputError(f"timeline is {timeline!r}. Give a list of SMs, such as [0], or [] for blocks only.")
     sms = tuple(timeline)
     for sm in sms:
-        if not 0 <= sm < config.sm.count:
-            raise InputError(f"{config.name} has no SM {sm}: they are numbered 0 to {config.sm.count - 1}.")
-    return sms
+        if not isinstance(sm, Integral) or not 0 <= sm < config.sm.count:
+            raise InputError(f"{config.name} has no SM {sm!r}: they are numbered 0 to {config.sm.count - 1}.")
+    return tuple(map(int, sms))
 
 
 def _resumed(earlier: Result, trace: Trace, config: Config, mode: str) -> list[KernelRecord]:
+    if not isinstance(earlier, Result):
+        raise InputError("resume takes a Result. Open a saved one with gpusim.load_result(path).")
     if earlier.complete:
         raise InputError("The run to resume had finished, so nothing is left to do.")
     for what, same in (

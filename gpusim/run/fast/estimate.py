@@ -1,29 +1,38 @@
 """Decides how much of each kernel to simulate, and puts the estimate together."""
 
+import functools
 import math
 import statistics
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from gpusim.config import Config
 from gpusim.errors import SimulationError
+from gpusim.hardware.cache import Preload
 from gpusim.hardware.l2_contents import L2Contents
 from gpusim.hardware.occupancy import occupancy
 from gpusim.hardware.policies import Policies
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, Report, run_detailed
 from gpusim.run.fast import loops
-from gpusim.run.fast.reuse import Footprint, estimate_reuse, footprint_of, leave_in_l2, resident_share
+from gpusim.run.fast.footprint import Footprint
+from gpusim.run.fast.reuse import estimate_reuse
 from gpusim.run.fast.sample import Sampled, choose_blocks, instruction_count, slice_of
-from gpusim.run.fast.scaling import extrapolated, fetched_once, widened
+from gpusim.run.fast.scaling import extrapolated, moved_once, widened
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
-_PILOT_BLOCKS = 8
+_FEW_BLOCKS = 8
 _LEAST_SMS = 4
+_LEAST_WAVES = 4
 _SAMPLING_ERROR = 0.015  # Above this, more blocks are taken.
 _SLICE_ERROR = 0.03  # Nominal, not measured: what a slice costs even when all blocks are alike.
 _REPEAT_ERROR = 0.01
+_CAPACITY_ERROR = 0.3
+_DRAM_BOUND = 0.4  # Scattered accesses saturate DRAM at about this share of its peak.
+_AFFORDABLE_BUDGETS = 10
+_AT_CAPACITY = "its time depends on how much of the data that its blocks share stays in the L2"
 
 
 class _NeedsDetailError(Exception):
@@ -64,10 +73,11 @@ class Estimator:
         per_sm = occupancy(kernel, self.config).blocks
         sample = self._sample(kernel, per_sm)
         whole = sample.count == header.block_count
-        footprint = footprint_of(kernel, sample.blocks)
-        resident = resident_share(footprint, l2)
+        footprint = Footprint(kernel, sample.blocks)
+        resident = [0.0 if each.is_written else each.resident_share(l2) for each in footprint.regions]
         code = tuple(each.text or each.opcode.name for each in kernel.instructions)
-        key = (replace(header, stream=0, label=""), code, _shape(sample, footprint), round(resident, 1))
+        warmth = tuple(sorted(round(share, 1) for share in resident))
+        key = (replace(header, stream=0, label=""), code, _shape(sample, footprint), warmth)
         identity = {"number": number, "label": header.label, "stream": header.stream, "grid": header.grid}
 
         if key in self.known:
@@ -79,36 +89,46 @@ class Estimator:
             if whole and sum(map(instruction_count, sample.blocks)) <= 2 * self.budget:
                 record = self.known[key] = self._run(kernel, sample.blocks, self.config, l2)
                 return replace(record, **identity)  # type: ignore[arg-type]
-            record = self._on_a_slice(kernel, sample, footprint, per_sm, resident, l2.lines)
+            record = self._on_a_slice(kernel, sample, footprint, per_sm, resident, l2)
             fraction = min(1.0, self.simulated / max(1, record.warp_instructions))
-            error = math.hypot(sample.error, _SLICE_ERROR)
+            error = math.hypot(sample.error, record.estimated_error, _SLICE_ERROR)
             record = self.known[key] = replace(
                 record, simulated_fraction=min(fraction, 0.999), estimated_error=error
             )
         if self.config.l2.between_kernels == "warm":
-            leave_in_l2(footprint, l2, sampled=not whole)
+            for region in footprint.regions:
+                region.leave_in(l2, sampled=not whole)
         return replace(record, **identity)  # type: ignore[arg-type]
 
     def _sample(self, kernel: Kernel, per_sm: int) -> _Sample:
         """Take as many SMs as the budget allows, and more while the blocks differ too much for so few."""
         total = kernel.header.block_count
         active = min(total, self.config.sm.count)
-        blocks = _read(kernel, choose_blocks(total, min(total, _PILOT_BLOCKS), 1))
-        size = max(1.0, statistics.fmean(map(instruction_count, blocks)) if blocks else 0.0)
-        if not blocks and total > _PILOT_BLOCKS:
+        if total <= _FEW_BLOCKS:
+            return _Sample(active, total, _read(kernel, None), 0.0)
+
+        @functools.lru_cache(maxsize=1)
+        def take(sms: int, taken: int) -> list[Block]:
+            return _read(kernel, choose_blocks(total, taken, sms * per_sm))
+
+        def plan(sms: int, affordable: int) -> tuple[int, int]:
+            """The slice's blocks, and how many to read: a slice that is too long loses whole waves."""
+            count, wave = math.ceil(total * sms / active), sms * per_sm
+            affordable = max(affordable, _LEAST_WAVES * wave)
+            return count, count - (count - affordable) // wave * wave if count > 2 * affordable else count
+
+        # The smallest sample tells how long blocks are. Where they are long, it is also the last.
+        sms = min(active, _LEAST_SMS)
+        blocks = take(sms, plan(sms, 0)[1])
+        if not blocks:
             raise _NeedsDetailError("its trace holds few of its blocks")
-        if total <= _PILOT_BLOCKS:
-            return _Sample(active, total, blocks, 0.0)
+        size = max(1.0, statistics.fmean(map(instruction_count, blocks)))
         budget = float(self.budget)
         sms = max(_LEAST_SMS, int(active * budget / (total * size)) // 2 * 2)
         while 2 * sms <= active:
-            count = math.ceil(total * sms / active)
-            wave = sms * per_sm
-            # Whole waves are left out where even the smallest slice is over the budget.
-            affordable = max(4 * wave, int(2 * budget / size))
-            taken = count - (count - affordable) // wave * wave if count > 2 * affordable else count
-            blocks = _read(kernel, choose_blocks(total, taken, wave))
-            error = _sampling_error(blocks, taken, total, count / wave)
+            count, taken = plan(sms, int(2 * budget / size))
+            blocks = take(sms, taken)
+            error = _sampling_error(blocks, taken, total, count / (sms * per_sm))
             if error <= _SAMPLING_ERROR:
                 return _Sample(sms, count, blocks, error)
             budget *= 3
@@ -123,16 +143,24 @@ class Estimator:
         sample: _Sample,
         footprint: Footprint,
         per_sm: int,
-        resident: float,
-        l2_lines: int,
+        resident: list[float],
+        l2: L2Contents,
     ) -> KernelRecord:
         config, blocks, total = self.config, sample.blocks, kernel.header.block_count
         share, wave = sample.count / total, sample.sms * per_sm
-        capacity = 2 * l2_lines // config.l2.partitions
+        capacity = 2 * l2.lines // config.l2.partitions
         sampled = min(share, len(blocks) / total)
-        reuse = estimate_reuse(footprint, sampled, wave, capacity)
-        warm = resident * min(1.0, capacity / max(1.0, reuse.pieces))  # A long kernel pushes old lines out.
-        preloaded = 1 - (1 - reuse.fetched_earlier) * (1 - warm)
+        reuse = estimate_reuse(footprint.regions, sampled, wave, capacity)
+        lasting = min(1.0, capacity / max(1.0, reuse.pieces))  # A long kernel pushes old lines out.
+        preloaded = [
+            Preload(
+                int(region.pieces[0]) >> 1,
+                int(region.pieces[-1]) >> 1,
+                1 - (1 - earlier) * (1 - warm * lasting),
+            )
+            for region, earlier, warm in zip(footprint.regions, reuse.fetched_earlier, resident, strict=True)
+            if earlier or warm
+        ]
         part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / sampled), reuse)
 
         def run(some: Sequence[Block]) -> KernelRecord:
@@ -146,14 +174,24 @@ class Estimator:
             record = extrapolated(run([blocks[each] for each in kept]), record, missing_waves / fewer)
 
         # One slice serves all atomics on a line, and that does not shrink with the chip.
-        hottest = max(footprint.atomics.values(), default=0)
-        clocks = hottest / sampled * 4 * config.l2.atomic_interval
-        if hottest >= len(blocks) / 4 and clocks * config.sm.clock / config.l2.clock > record.cycles / 2:
+        requests: Counter[int] = Counter()
+        for line, count in footprint.atomics.items():
+            if count >= len(blocks) / 4:
+                requests[l2.addresses.home(line)] += count
+        clocks = max(requests.values(), default=0) / sampled * 4 * config.l2.atomic_interval
+        if clocks * config.sm.clock / config.l2.clock > record.cycles / 4:
             raise _NeedsDetailError("its blocks contend for atomics on the same lines")
-        return widened(fetched_once(record, reuse.readers), 1 / share, sample.sms / config.sm.count)
+        record = moved_once(record, reuse.readers, reuse.writers)
+        record = widened(record, 1 / share, sample.sms / config.sm.count)
+        if reuse.at_capacity and record.utilisation["dram"] > _DRAM_BOUND:
+            if record.warp_instructions <= _AFFORDABLE_BUDGETS * self.budget:
+                raise _NeedsDetailError(_AT_CAPACITY)
+            note = f"This estimate is rough, because {_AT_CAPACITY}."
+            return replace(record, estimated_error=_CAPACITY_ERROR, notes=[*record.notes, note])
+        return record
 
     def _with_short_loops(
-        self, kernel: Kernel, blocks: Sequence[Block], config: Config, preloaded: float
+        self, kernel: Kernel, blocks: Sequence[Block], config: Config, preloaded: list[Preload]
     ) -> KernelRecord:
         def run(some: Sequence[Block]) -> KernelRecord:
             return self._run(kernel, some, config, L2Contents(config, self.policies, preloaded))
@@ -205,4 +243,4 @@ def _shape(sample: _Sample, footprint: Footprint) -> int:
             warps.append(
                 (paths[id(warp.steps)], hash(tuple((lanes.offsets, lanes.skewed) for lanes in warp.lanes)))
             )
-    return hash((tuple(warps), len(footprint.read_pieces()), len(footprint.writes)))
+    return hash((tuple(warps), *sorted(len(region.pieces) for region in footprint.regions)))

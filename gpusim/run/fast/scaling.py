@@ -39,14 +39,18 @@ def extrapolated(short: KernelRecord, long: KernelRecord, steps: float) -> Kerne
     return replace(record, achieved_occupancy=min(record.theoretical_occupancy, occupancy))
 
 
-def fetched_once(record: KernelRecord, readers: float) -> KernelRecord:
-    """On the whole chip, only one of the `readers` of each sector that a slice missed fetches it."""
+def moved_once(record: KernelRecord, readers: float, writers: float) -> KernelRecord:
+    """On the whole chip, DRAM moves a sector once for all of its `readers`, or `writers`."""
     counters = dict(record.counters)
     for name in ("l2.read_misses", "l2.fill_sectors", "dram.row_hits", "dram.row_misses"):
         counters[name] = round(counters[name] / readers)
     counters["l2.read_merged"] += record.counters["l2.read_misses"] - counters["l2.read_misses"]
-    reads = [round(each / readers) for each in record.samples.counters["dram.read_bytes"]]
-    samples = replace(record.samples, counters=record.samples.counters | {"dram.read_bytes": reads})
+    counters["l2.writeback_sectors"] = round(counters["l2.writeback_sectors"] / writers)
+    traffic = {
+        name: [round(each / users) for each in record.samples.counters[name]]
+        for name, users in (("dram.read_bytes", readers), ("dram.write_bytes", writers))
+    }
+    samples = replace(record.samples, counters=record.samples.counters | traffic)
     return replace(record, counters=counters, samples=samples)
 
 

@@ -92,6 +92,7 @@ class OneKernel(Layer, frozen=True):
             shared,
             standalone=True,
             label=self.name,
+            places={"grid": f"layer {self.name}: grid"},
             check=half_check(self.name, self._selected),
         )
         plan.launches.append(launch)

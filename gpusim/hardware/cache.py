@@ -161,7 +161,7 @@ class Cache:
         index = checked_index(self.hash, closed_up(number, self.run, self.caches), self.set_count)
         if self.first_ways[index] == _EMPTY:
             self.first_ways[index] = len(self.tags)
-            for _ in range(self.ways):
+            while len(self.tags) < self.first_ways[index] + self.ways:
                 self.tags = append(self.tags, _EMPTY)
                 self.used = append(self.used, 0)
                 self.lines = append(self.lines, _NO_LINE)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
@@ -38,8 +38,10 @@ class SmallCache:
         self.inbox = inbox
         self.sm = sm
         self.number = number
-        self.lines: dict[int, Fill] = {}
-        self.last: Fill | None = None  # Saves most look-ups.
+        self.keys = vec[i64]()
+        self.lines = vec[Fill]()
+        self.arrivals: i64 = 0
+        self.last: i64 = 0  # Where the last search ended.
 
     def instruction(self, launch: Launch, line: i64, prefetch: i64, cycle: i64) -> Fill:
         key = launch.number << _LAUNCH_SHIFT | line
@@ -50,7 +52,7 @@ class SmallCache:
         if not fill.prefetched:
             fill.prefetched = True
             for ahead in range(key + 1, key + 1 + min(prefetch, self.capacity - 1)):
-                if ahead not in self.lines:
+                if self._find(ahead) is None:
                     launch.sm.fetch_misses.value += 1
                     self._request(launch, ahead, cycle)
         return fill
@@ -64,16 +66,25 @@ class SmallCache:
         return fill
 
     def _find(self, key: i64) -> Fill | None:
-        last = self.last
-        if last is None or last.key != key:
-            last = self.last = self.lines.get(key)
-        return last
+        ways: i64 = len(self.keys)
+        if ways:
+            # Lines mostly arrive in the order of their addresses, which says where to look first.
+            first = (self.last + key - self.keys[self.last]) % ways
+            for step in range(first, first + ways):
+                way = step if step < ways else step - ways
+                if self.keys[way] == key:
+                    self.last = way
+                    return self.lines[way]
+        return None
 
     def _request(self, launch: Launch, key: i64, cycle: i64) -> Fill:
-        self.last = None
-        if len(self.lines) >= self.capacity:
-            del self.lines[next(iter(self.lines))]
-        fill = self.lines[key] = Fill(launch, key, self.inbox)
+        fill = Fill(launch, key, self.inbox)
+        if self.arrivals < self.capacity:
+            self.keys, self.lines = append(self.keys, key), append(self.lines, fill)
+        else:
+            self.keys[self.arrivals % self.capacity] = key
+            self.lines[self.arrivals % self.capacity] = fill
+        self.arrivals += 1
         self.sm.put(fill, cycle, 0, self.number)
         return fill
 

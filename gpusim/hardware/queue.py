@@ -63,11 +63,12 @@ class Queue(simpy.Store):
     def __init__(self, agenda: Agenda, latency: i64) -> None:
         super().__init__(agenda.env)
         self.items: list[Message] = []
+        self.last_order: i64 = 0
         self.agenda = agenda
         self.latency = latency
         self.window = min(latency, agenda.look_ahead)
         # Waking a little early is harmless, and lets the queues of neighbouring cycles share a timeout.
-        self.beat: i64 = 1 << max(0, int(self.window).bit_length() - 2)
+        self.beat: i64 = max(1, self.window // 2)
         self.horizon: i64 = 0  # Everything due before this cycle has been handed over.
         self.wake_at: i64 = NEVER
         # One event serves every get, since a queue has one reader.
@@ -86,7 +87,8 @@ class Queue(simpy.Store):
         message.order = order
         items = self.items
         high: i64 = len(items)
-        if high == 0 or items[high - 1].order <= order:
+        if high == 0 or self.last_order <= order:
+            self.last_order = order
             items.append(message)
         else:
             low: i64 = 0
@@ -108,7 +110,7 @@ class Queue(simpy.Store):
 
     def wake(self, cycle: i64) -> None:
         if cycle < self.wake_at:
-            self.wake_at = cycle & -self.beat
+            self.wake_at = cycle - cycle % self.beat
             self.agenda.wake(self, self.wake_at)
 
     def deliver(self, now: i64) -> None:

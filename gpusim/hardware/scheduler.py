@@ -1,7 +1,9 @@
 """Policies that choose which warp issues."""
 
-from mypy_extensions import mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
 
+from gpusim.errors import InputError
 from gpusim.hardware.warp import Warp
 
 
@@ -17,32 +19,35 @@ class Scheduler:
         """Return one of `ready`, which is never empty and is ordered from oldest to youngest."""
         raise NotImplementedError
 
-
-@mypyc_attr(allow_interpreted_subclasses=True)
-class GreedyThenYoungest(Scheduler):
-    """Stays with the last warp while it can issue, then takes the youngest. This is what the silicon does."""
-
-    last: int = -1
-
-    def select(self, ready: list[Warp], cycle: int) -> Warp:
-        for warp in ready:
-            if warp.age == self.last:
-                return warp
-        warp = ready[len(ready) - 1]
-        self.last = warp.age
+    def _choose(self, warps: vec[Warp], ready: vec[i64], count: i64, cycle: i64) -> Warp:
+        """The first `count` of `ready` are positions in `warps`. Overriding this saves building a list."""
+        warp = self.select([warps[ready[each]] for each in range(count)], cycle)
+        if warp.ready_at > cycle:
+            raise InputError(f"{type(self).__name__}.select must return one of `ready`.")
         return warp
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class GreedyThenOldest(Scheduler):
-    last: int = -1
+    """Stays with the last warp while it can issue."""
 
-    def select(self, ready: list[Warp], cycle: int) -> Warp:
-        for warp in ready:
-            if warp.age == self.last:
-                return warp
-        self.last = ready[0].age
-        return ready[0]
+    last: i64 = -1
+    takes_youngest: bool = False
+
+    def _choose(self, warps: vec[Warp], ready: vec[i64], count: i64, cycle: i64) -> Warp:
+        for each in range(count):
+            if warps[ready[each]].age == self.last:
+                return warps[ready[each]]
+        warp = warps[ready[count - 1 if self.takes_youngest else 0]]
+        self.last = warp.age
+        return warp
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class GreedyThenYoungest(GreedyThenOldest):
+    """This is what the silicon does."""
+
+    takes_youngest: bool = True
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

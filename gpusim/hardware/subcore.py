@@ -6,7 +6,6 @@ from librt.vecs import append, remove, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
-from gpusim.errors import InputError
 from gpusim.hardware import op as ops
 from gpusim.hardware import stalls
 from gpusim.hardware.component import Component
@@ -99,12 +98,7 @@ class SubCore(Component):
                 elif warps[position].ready_at < following:
                     following = warps[position].ready_at
             if count:
-                choices = [warps[ready[0]]] * count
-                for each in range(1, count):
-                    choices[each] = warps[ready[each]]
-                warp = self.scheduler.select(choices, cycle)
-                if warp.ready_at > cycle:
-                    raise InputError(f"{type(self.scheduler).__name__}.select must return one of `ready`.")
+                warp = self.scheduler._choose(warps, ready, count, cycle)
                 self._issue(warp, cycle)
                 following = cycle + 1 if count > 1 else min(following, warp.ready_at)
             cycle = following

@@ -136,3 +136,9 @@ def test_replay_markers_are_skipped_and_unknown_opcodes_kept(samples):
         ("FROB", False),
         ("NOP", True),
     ]
+
+
+def test_a_comment_between_blocks_is_skipped(samples):
+    body = samples.body({"0,0,0": [["0000 ffffffff 0 EXIT 0 0"]], "1,0,0": [["0000 ffffffff 0 EXIT 0 0"]]})
+    text = samples.header({"grid dim": "(2,1,1)"}) + body.replace("#END_TB\n", "#END_TB\n# checked\n")
+    assert [block.number for block in samples.kernel(text).blocks()] == [0, 1]

@@ -37,6 +37,8 @@ class GroupedBody:
         reader = self._reader
         number = -1
         while line := reader.take():
+            if line.startswith("# "):  # A comment between blocks.
+                continue
             try:
                 number = self._start_block(line, number)
                 if wanted is not None and number not in wanted:

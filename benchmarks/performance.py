@@ -40,6 +40,33 @@ MANY_WAVES = """
 """
 SMALL_BUDGET = 250_000  # With the usual one, fast mode would simulate a third or all of those cases.
 
+# Two measured kernels whose blocks differ, on larger inputs.
+IRREGULAR = {
+    "mandelbrot_1536": """
+        binary: KERNELS/mandelbrot.sm_90.cubin
+        kernel: mandelbrot
+        grid: [96, 96, 1]
+        block: [16, 16, 1]
+        buffers:
+          out: {dtype: int32, shape: [1536, 1536], init: {kind: zeros}}
+        args: [{buffer: out}, {int32: 1536}, {float32: 0.001953125}, {int32: 192}]
+    """,
+    "spmv_1m_rows": """
+        binary: KERNELS/spmv_csr.sm_90.cubin
+        kernel: spmv_csr
+        grid: [8192, 1, 1]
+        block: [128, 1, 1]
+        buffers:
+          starts: {dtype: int32, shape: [1048577], init: {kind: offsets, low: 1, high: 32, seed: 1}}
+          column: {dtype: int32, shape: [17000000], init: {kind: integers, low: 0, high: 131072, seed: 2}}
+          value: {dtype: float32, shape: [17000000], init: {kind: zeros}}
+          x: {dtype: float32, shape: [131072], init: {kind: zeros}}
+          y: {dtype: float32, shape: [1048576], init: {kind: zeros}}
+        args: [{buffer: starts}, {buffer: column}, {buffer: value}, {buffer: x}, {buffer: y},
+               {int32: 1048576}]
+    """,
+}
+
 # Library GEMMs: the preset, the inputs' type, m, n, k and the published TFLOP/s.
 LIBRARY_GEMMS = (
     # cuBLAS, in baidu-research/DeepBench
@@ -146,6 +173,11 @@ def agreement(_: list[str]) -> None:
 
 
 def large_agreement(_: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, launch in IRREGULAR.items():
+            case = Path(folder, f"{name}.yaml")
+            case.write_text(launch.replace("KERNELS", str(SILICON / "kernels")))
+            fast_error(case, "rtx3070")
     for case in LARGE:
         fast_error(case, "hopper")
 

@@ -1,6 +1,7 @@
 """Fast mode against detailed mode, on a budget small enough that these kernels count as large."""
 
 import importlib
+import random
 
 import pytest
 from bench import HEAP, Handmade, Line, gpu, workload
@@ -53,6 +54,28 @@ def test_data_that_other_sms_fetch_is_not_fetched_again():
     assert detailed.counters["dram.read_bytes"] == 601 * 512
     assert fast.counters["dram.read_bytes"] == pytest.approx(601 * 512, rel=0.4)  # Not 6000 x 512.
     assert fast.cycles == pytest.approx(detailed.cycles, rel=0.1)
+
+
+def test_a_shared_table_does_not_hide_the_traffic_of_a_stream_beside_it():
+    def warp(number):
+        table = Line("LDG.E.128 R12, [R8]", at=2 * HEAP + 512 * (number % 601), stride=16)
+        return [table, Line("LDG.E.128 R0, [R8]", at=HEAP + 512 * number, stride=16), *MATH]
+
+    kernel = Handmade([[warp(4 * block + each) for each in range(4)] for block in range(1500)])
+    (detailed,), (fast,) = both(kernel, changes={"l2.size": "4MiB"})
+    assert fast.counters["dram.read_bytes"] == pytest.approx((6000 + 601) * 512, rel=0.1)
+    assert fast.cycles == pytest.approx(detailed.cycles, rel=0.1)
+
+
+@pytest.mark.parametrize(("budget", "note"), [(4000, "Simulated in full"), (1500, "This estimate is rough")])
+def test_a_table_that_the_l2_half_holds_is_run_in_full_or_flagged(monkeypatch, budget, note):
+    monkeypatch.setattr(SIMULATE, "FAST_BUDGET", budget)
+    places = random.Random(1).choices(range(1024), k=6000)
+    kernel = streaming(1500, places.__getitem__)
+    config = gpu(CHIP | {"l2.size": "256KiB", "dram.channels": 2})
+    (fast,) = gpusim.simulate(workload(kernel), config, mode="fast").records
+    assert fast.notes[-1].startswith(note) and fast.notes[-1].endswith("stays in the L2.")
+    assert fast.simulated_fraction == 1 or fast.estimated_error >= 0.3
 
 
 @pytest.mark.parametrize("blocks", [64, 65])

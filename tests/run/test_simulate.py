@@ -63,6 +63,10 @@ def test_kernels_are_chosen_by_number_or_name(selection, numbers):
         ({"kernels": "gemm"}, "first names are: a, b"),
         ({"mode": "quick"}, "detailed or fast"),
         ({"jobs": 2}, "between_kernels to cold"),
+        ({"jobs": None}, "Use a whole number"),
+        ({"resume": "run.json"}, "load_result"),
+        ({"timeline": True}, "Give a list of SMs"),
+        ({"timeline": "0"}, "no SM '0'"),
         ({"timeline": [2]}, "no SM 2"),
         ({"timeline": [], "mode": "fast"}, "needs the detailed mode"),
     ],
@@ -166,6 +170,24 @@ def test_your_own_dram_model_and_hash_plug_in_by_name():
     assert slow.cycles - usual.cycles == 1000 - (15 + 128 // 16)
     with pytest.raises(gpusim.InputError, match=r"gave -1\. It must give 0 to 3"):
         gpusim.simulate(workload(*reads("a")), gpu({"l2.hash": "broken"}))
+
+
+def test_your_own_replacement_sees_the_set_in_order_of_insertion():
+    seen, position = [], 0
+
+    @gpusim.register("watching")
+    class Watching(gpusim.Replacement):
+        def victim(self, ways):
+            seen.append([(line.number - HEAP // 128, line.inserted, line.used) for line in ways])
+            return position
+
+    loads = [Line("LDG.E R0, [R2]", at=HEAP + 128 * line) for line in (0, 1, 0, 2, 3)]
+    one_set = {"l1.size": "1280B", "l1.ways": 2, "shared.carveouts": ["1KiB"], "l1.replacement": "watching"}
+    gpusim.simulate(workload(Handmade([[loads]])), gpu(one_set))
+    assert seen == [[(0, 1, 3), (1, 2, 2)], [(1, 2, 2), (2, 4, 4)]]
+    position = 2
+    with pytest.raises(gpusim.InputError, match=r"victim gave 2\. It must give 0 to 1"):
+        gpusim.simulate(workload(Handmade([[loads]])), gpu(one_set))
 
 
 def test_an_unknown_policy_lists_the_known_ones():

@@ -54,6 +54,7 @@ def slice_of(config: Config, sms: int, share: float, l2_share: float, reuse: Reu
     """
     sm, l2, dram, crossbar = config.sm, config.l2, config.dram, config.crossbar
     slices = l2.partitions * max(1, round(l2.slices * share / l2.partitions))
+    size = round(l2.size * l2_share)
     clock = l2.slices * share / slices
     gpcs = min(sms, l2.partitions * max(1, round(sm.gpcs * share / l2.partitions)))
     port = sm.gpcs * share / gpcs / clock
@@ -64,7 +65,9 @@ def slice_of(config: Config, sms: int, share: float, l2_share: float, reuse: Reu
         "sm": {"count": sms, "gpcs": gpcs},
         "l2": {
             "slices": slices,
-            "size": max(round(l2.size * l2_share), slices * l2.ways * 128),
+            "size": max(size, slices * l2.ways * 128),
+            # Sampled blocks fill the sets less evenly than a whole grid does. Larger sets make up for it.
+            "ways": max(l2.ways, min(4 * l2.ways, size // (slices * 128))),
             "clock": l2.clock * clock,
             "fabric_bytes": l2.fabric_bytes * reuse.fabric_boost(),
             "latency": round(l2.latency * clock),

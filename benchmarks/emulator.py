@@ -26,8 +26,8 @@ import yaml
 from gpusim.config import load_config
 from gpusim.emulator.toolchain import package_file
 from gpusim.errors import InputError
-from gpusim.workloads.launch import LaunchWorkload, Source, load_launch_file
-from gpusim.workloads.launch_records import CountedKernel
+from gpusim.workloads.launch.records import CountedKernel
+from gpusim.workloads.launch.workload import LaunchWorkload, Source, load_launch_file
 
 SILICON = Path(__file__).resolve().parents[1] / "silicon"
 HOPPER = load_config("hopper")

@@ -13,16 +13,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from speed import run
+from speed import ONE_WARP, run, time_gpusim
 
 import gpusim
 from gpusim.run.fast.sample import Sampled, instruction_count
 from gpusim.trace.export import write_accelsim
 from gpusim.trace.kernel import Trace
-from gpusim.workloads.launch import LaunchWorkload, Source, load_launch_file
+from gpusim.workloads.launch.workload import LaunchWorkload, Source, load_launch_file
 
 HERE = Path(__file__).resolve().parent
 SILICON = HERE.parent / "silicon"
@@ -109,6 +110,12 @@ def command(*arguments: object) -> tuple[dict, float, float]:
 
 
 def export(case: str, folder: Path, instructions: int) -> Path:
+    """In a process of its own, as this one's peak memory would count towards that of its children."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(write_first_blocks, case, folder, instructions).result()
+
+
+def write_first_blocks(case: str, folder: Path, instructions: int) -> Path:
     """The first blocks of a measured case, compiled for sm_86, in Accel-Sim's format."""
     original = load_launch_file(SILICON / "cases" / f"{case}.yaml")
     path = SILICON / "kernels" / Path(original.launches[0].code.origin).name.replace(".sm_90.cubin", ".cu")
@@ -130,11 +137,12 @@ def detailed(speed_options: list[str]) -> None:
 
 def scaling(_: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for instructions in (240_000, 2_400_000):
+        one_warp = Path(scratch, "kernel-1.traceg")
+        one_warp.write_text(ONE_WARP)
+        for instructions in (192_000, 1_920_000):
             trace = export("saxpy", Path(scratch, str(instructions)), instructions)
-            result, seconds, megabytes = command("run", trace, "--config", "rtx3070")
-            count = result["kernels"][0]["warp_instructions"]
-            print(f"saxpy, {count:,} warp instructions: {seconds:.1f} s with start-up, {megabytes:.0f} MB")
+            usage, count, _compiled = sorted(time_gpusim(trace, "rtx3070", one_warp) for _run in range(3))[1]
+            print(f"saxpy, {count:,} warp instructions: {usage.cpu_s:.2f} s, {usage.peak_mb:.0f} MB")
 
 
 def start_up(_: list[str]) -> None:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from gpusim.study.tune import tune as tune
     from gpusim.workloads.base import Workload as Workload
     from gpusim.workloads.gemm import gemm as gemm
-    from gpusim.workloads.launch import launch as launch
+    from gpusim.workloads.launch.workload import launch as launch
     from gpusim.workloads.resolve import load_workload as load_workload
 
 # Each is imported on first use, so that `gpusim --help` loads none of them.
@@ -53,7 +53,7 @@ _HOMES = {
     "study.tune": ("tune",),
     "workloads.base": ("Workload",),
     "workloads.gemm": ("gemm",),
-    "workloads.launch": ("launch",),
+    "workloads.launch.workload": ("launch",),
     "workloads.resolve": ("load_workload",),
 }
 _HOME_OF = {name: f"gpusim.{home}" for home, names in _HOMES.items() for name in names}

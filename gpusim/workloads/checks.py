@@ -8,7 +8,7 @@ import numpy as np
 
 from gpusim.emulator.arrays import Array
 from gpusim.errors import SimulationError
-from gpusim.workloads.launch_buffers import Buffer
+from gpusim.workloads.launch.buffers import Buffer
 
 Read = Callable[[str], Array]  # A buffer by name, as the launch left it.
 # Some rows and columns of the right answer. Rows run over all dimensions of the output but the last.

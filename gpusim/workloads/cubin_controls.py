@@ -12,7 +12,7 @@ from gpusim.errors import InputError
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel, Trace
 from gpusim.workloads.base import Workload
-from gpusim.workloads.launch_code import read_cubin
+from gpusim.workloads.launch.code import read_cubin
 
 if TYPE_CHECKING:
     from gpusim.config import Config

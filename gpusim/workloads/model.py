@@ -18,9 +18,9 @@ from gpusim.emulator.cubin import Cubin
 from gpusim.emulator.module import find_variable
 from gpusim.trace.kernel import Trace
 from gpusim.workloads.base import Workload
-from gpusim.workloads.launch import LaunchWorkload
-from gpusim.workloads.launch_buffers import Buffer
-from gpusim.workloads.launch_plan import Launch
+from gpusim.workloads.launch.buffers import Buffer
+from gpusim.workloads.launch.plan import Launch
+from gpusim.workloads.launch.workload import LaunchWorkload
 
 _PERIOD: Final = 131_071  # A prime, so that no two rows of a matrix are likely to start alike.
 _INSTRUCTION_LIMIT: Final = 1 << 30  # These loops are known to end.

@@ -107,7 +107,7 @@ def _load_native(path: Path) -> Workload:
 
 def _load_yaml(path: Path, parameters: Mapping[str, object]) -> Workload:
     from gpusim.config.yaml_reader import read_yaml
-    from gpusim.workloads.launch import load_launch_file  # The emulator is slow to import.
+    from gpusim.workloads.launch.workload import load_launch_file  # The emulator is slow to import.
 
     document = read_yaml(path, "launch or network")
     if document.data.keys() & {"layers", "inputs"}:
@@ -119,7 +119,7 @@ def _load_yaml(path: Path, parameters: Mapping[str, object]) -> Workload:
 
 
 def _refuse_cuda_file(path: Path) -> Workload:
-    from gpusim.workloads.launch_hint import explain_cuda_file
+    from gpusim.workloads.launch.hint import explain_cuda_file
 
     raise explain_cuda_file(path)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gpusim import load_config
-from gpusim.workloads.launch import load_launch_file
+from gpusim.workloads.launch.workload import load_launch_file
 
 CHECK = Path(__file__).parents[2] / "silicon" / "check"
 

@@ -9,7 +9,7 @@ import pytest
 from gpusim.config import load_config
 from gpusim.emulator.compiler import Source, compile_source
 from gpusim.emulator.cubin import Cubin
-from gpusim.workloads.launch import Buffer, Launch, LaunchWorkload, Pointer
+from gpusim.workloads.launch.workload import Buffer, Launch, LaunchWorkload, Pointer
 
 CORPUS = Path(__file__).parent / "corpus"
 H100 = np.load(CORPUS / "h100.npz")

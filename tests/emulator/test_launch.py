@@ -8,7 +8,7 @@ import pytest
 from gpusim.emulator.cubin import is_named
 from gpusim.errors import InputError, SimulationError
 from gpusim.isa.opcode import Space
-from gpusim.workloads.launch import launch
+from gpusim.workloads.launch.workload import launch
 
 SOURCE = """
 __global__ void saxpy(float a, const float* x, float* y, int n) {

@@ -10,9 +10,9 @@ from cli.invoke import invoke
 
 from gpusim.config import load_config
 from gpusim.errors import InputError
-from gpusim.workloads import launch_session
 from gpusim.workloads.cubin_controls import with_cubin_controls
-from gpusim.workloads.launch import load_launch_file
+from gpusim.workloads.launch import session
+from gpusim.workloads.launch.workload import load_launch_file
 from gpusim.workloads.resolve import bundled_examples, load_workload
 
 SILICON = Path(__file__).parents[2] / "silicon"
@@ -48,8 +48,8 @@ def test_launches_pass_data_grids_and_structs_on(path, ampere):
 
 
 def test_kernels_read_in_order_are_emulated_once_and_any_order_works(path, ampere, monkeypatch):
-    runs, run_grid = [], launch_session.run_grid
-    monkeypatch.setattr(launch_session, "run_grid", lambda *args: runs.append(args) or run_grid(*args))
+    runs, run_grid = [], session.run_grid
+    monkeypatch.setattr(session, "run_grid", lambda *args: runs.append(args) or run_grid(*args))
     workload = load_launch_file(path)
     first, second = workload.trace(ampere).kernels
     in_order = [[list(each.warps[0].bases) for each in kernel.blocks()] for kernel in (first, second)]

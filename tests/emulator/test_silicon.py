@@ -7,7 +7,7 @@ import pytest
 
 from gpusim.config import load_config
 from gpusim.errors import InputError
-from gpusim.workloads.launch import load_launch_file
+from gpusim.workloads.launch.workload import load_launch_file
 
 ROOT = Path(__file__).parents[2]
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks" / "emulator.py"))

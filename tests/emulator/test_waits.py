@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gpusim.errors import SimulationError
-from gpusim.workloads.launch import launch
+from gpusim.workloads.launch.workload import launch
 
 SOURCE = Path(__file__).with_name("waits.cu")
 BLOCKS = 10

@@ -7,7 +7,7 @@ from gpusim import load_config, load_result
 from gpusim.config.accelsim.convert import convert
 from gpusim.config.derived import derived_figures
 from gpusim.results.accelsim import accelsim_text
-from gpusim.workloads.launch_code import read_cubin
+from gpusim.workloads.launch.code import read_cubin
 
 ROOT = Path(__file__).resolve().parents[2]
 CUBIN = ROOT / "silicon/kernels/conv_const.sm_90.cubin"

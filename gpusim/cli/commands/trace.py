@@ -46,8 +46,8 @@ def trace(
     from gpusim.trace.kernel import Kernel, Trace
     from gpusim.trace.native import write_native
     from gpusim.workloads.cubin_controls import with_cubin_controls
-    from gpusim.workloads.launch import LaunchWorkload
-    from gpusim.workloads.launch_records import CountedKernel, write_buffers, write_pc_counts
+    from gpusim.workloads.launch.records import CountedKernel, write_buffers, write_pc_counts
+    from gpusim.workloads.launch.workload import LaunchWorkload
     from gpusim.workloads.resolve import load_workload
 
     if not (out or buffers or pc_counts):

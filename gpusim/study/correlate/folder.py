@@ -12,7 +12,7 @@ from gpusim.config.yaml_reader import dotted, read_text, read_yaml
 from gpusim.errors import InputError
 from gpusim.study.correlate.cells import parse_number, read_rows
 from gpusim.study.correlate.measured import CYCLES, Card, Measured, SampledInstruction
-from gpusim.workloads.launch_schema import Words
+from gpusim.workloads.launch.schema import Words
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from gpusim.config import Config
 from gpusim.run.simulate import simulate
 from gpusim.study.tune.measurements import Device
 from gpusim.study.tune.probe import REPORT_WORDS, Backend, Call, Probe, Sample
-from gpusim.workloads.launch import Buffer, Launch, LaunchWorkload, Pointer
+from gpusim.workloads.launch.workload import Buffer, Launch, LaunchWorkload, Pointer
 
 
 class SimulatedGpu(Backend):

@@ -4,7 +4,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from gpusim.workloads.launch_buffers import DTYPES
+from gpusim.workloads.launch.buffers import DTYPES
 
 
 class Element(NamedTuple):

@@ -17,8 +17,8 @@ from gpusim.workloads.checks import Check
 from gpusim.workloads.gemm.elements import ELEMENTS
 from gpusim.workloads.gemm.kernels import GemmKernel, leading_dimensions, scalar_type, spelt
 from gpusim.workloads.gemm.reference import GemmReference, Operands, slice_count
-from gpusim.workloads.launch_buffers import DTYPES, Buffer
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored
+from gpusim.workloads.launch.buffers import DTYPES, Buffer
+from gpusim.workloads.launch.plan import Argument, Launch, Pointer, Stored
 from gpusim.workloads.model import Plan, build, shared_bytes
 
 ONE: Final = (1, 1, 1)

@@ -13,7 +13,7 @@ from gpusim.workloads.gemm.launches import add_gemm
 from gpusim.workloads.gemm.problem import Operand, Problem
 from gpusim.workloads.gemm.reference import Operands, slice_count
 from gpusim.workloads.gemm.sparsity import Sparsity
-from gpusim.workloads.launch_buffers import Buffer
+from gpusim.workloads.launch.buffers import Buffer
 from gpusim.workloads.model import ModelWorkload, Plan, random_buffer
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from gpusim.emulator.arrays import Array
 from gpusim.emulator.cubin import Cubin
 from gpusim.trace.kernel import Dim3
 from gpusim.workloads.checks import Check, Read
-from gpusim.workloads.launch_buffers import DTYPES, Buffer
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer
+from gpusim.workloads.launch.buffers import DTYPES, Buffer
+from gpusim.workloads.launch.plan import Argument, Launch, Pointer
 from gpusim.workloads.model import Plan, random_buffer
 
 Shape = tuple[int, ...]

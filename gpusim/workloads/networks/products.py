@@ -13,8 +13,8 @@ from gpusim.workloads.gemm.kernels import GemmKernel, choose_kernel
 from gpusim.workloads.gemm.launches import ONE, add_gemm
 from gpusim.workloads.gemm.problem import Problem
 from gpusim.workloads.gemm.reference import GemmReference, Operands
-from gpusim.workloads.launch_buffers import DTYPES, Buffer
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored
+from gpusim.workloads.launch.buffers import DTYPES, Buffer
+from gpusim.workloads.launch.plan import Argument, Launch, Pointer, Stored
 from gpusim.workloads.model import Plan, build, shared_bytes
 from gpusim.workloads.networks.layer import Layer, Name, Shape, Shapes, Size, half_check, need, need_vectors
 

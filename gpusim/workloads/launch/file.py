@@ -16,10 +16,10 @@ from gpusim.emulator.cubin import Cubin
 from gpusim.emulator.memory import MAX_BYTES
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Dim3
-from gpusim.workloads.launch_buffers import DTYPES, Buffer
-from gpusim.workloads.launch_code import make_source, read_cubin, read_source
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer, Stored, to_dim3
-from gpusim.workloads.launch_schema import (
+from gpusim.workloads.launch.buffers import DTYPES, Buffer
+from gpusim.workloads.launch.code import make_source, read_cubin, read_source
+from gpusim.workloads.launch.plan import Argument, Launch, Pointer, Stored, to_dim3
+from gpusim.workloads.launch.schema import (
     FORMAT_VERSION,
     BufferKeys,
     FileKeys,

@@ -15,12 +15,12 @@ from gpusim.emulator.cubin import Cubin
 from gpusim.errors import InputError
 from gpusim.trace.kernel import Trace
 from gpusim.workloads.base import Workload
-from gpusim.workloads.launch_buffers import Buffer
-from gpusim.workloads.launch_code import make_source, read_cubin, read_source
-from gpusim.workloads.launch_file import LaunchFile
-from gpusim.workloads.launch_plan import Argument, Launch, Pointer, to_dim3
-from gpusim.workloads.launch_schema import DEFAULT_INSTRUCTION_LIMIT
-from gpusim.workloads.launch_session import EmulatedKernel, Session
+from gpusim.workloads.launch.buffers import Buffer
+from gpusim.workloads.launch.code import make_source, read_cubin, read_source
+from gpusim.workloads.launch.file import LaunchFile
+from gpusim.workloads.launch.plan import Argument, Launch, Pointer, to_dim3
+from gpusim.workloads.launch.schema import DEFAULT_INSTRUCTION_LIMIT
+from gpusim.workloads.launch.session import EmulatedKernel, Session
 
 __all__ = ["Buffer", "Launch", "LaunchWorkload", "Pointer", "Source", "launch", "load_launch_file"]
 

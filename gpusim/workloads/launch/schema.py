@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from gpusim.config.validation import suggest
-from gpusim.workloads.launch_buffers import DTYPES, Init
+from gpusim.workloads.launch.buffers import DTYPES, Init
 
 FORMAT_VERSION: Final = 1
 DEFAULT_INSTRUCTION_LIMIT: Final = 1_000_000

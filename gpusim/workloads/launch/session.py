@@ -20,9 +20,9 @@ from gpusim.emulator.toolchain import digest
 from gpusim.errors import InputError
 from gpusim.trace.block import Block, WarpTrace
 from gpusim.trace.kernel import Kernel, KernelHeader
-from gpusim.workloads.launch_buffers import Buffer
-from gpusim.workloads.launch_hint import explain_host_code
-from gpusim.workloads.launch_plan import Launch, Packer, Stored, check_block, check_grid
+from gpusim.workloads.launch.buffers import Buffer
+from gpusim.workloads.launch.hint import explain_host_code
+from gpusim.workloads.launch.plan import Launch, Packer, Stored, check_block, check_grid
 
 _CHECKED_IN_PART: Final = "Only the output of sampled blocks was checked against NumPy."
 

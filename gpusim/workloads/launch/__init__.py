@@ -1,0 +1,1 @@
+"""Kernels that are emulated: launch files, and launches from Python."""

@@ -7,7 +7,7 @@ from gpusim.errors import InputError
 from gpusim.run.detailed import Numbered
 from gpusim.trace.kernel import HostCopy, Trace
 
-MAX_FILL = 512 << 20  # Each line in the L2 takes about 180 bytes of memory.
+MAX_FILL = 512 << 20  # Each line in the L2 takes about 140 bytes of memory.
 
 
 @dataclass

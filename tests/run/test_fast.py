@@ -49,6 +49,13 @@ def test_steady_waves_are_extrapolated(monkeypatch):
     assert fast.simulated_fraction < 4 / 32
 
 
+def test_a_gpu_with_too_few_sms_to_slice_still_skips_waves():
+    (detailed,), (fast,) = both(streaming(3000), changes={"sm.count": 4})
+    assert fast.cycles == pytest.approx(detailed.cycles, rel=0.05)
+    assert fast.warp_instructions == 3000 * 4 * 5
+    assert fast.simulated_fraction < 0.25
+
+
 def test_data_that_other_sms_fetch_is_not_fetched_again():
     (detailed,), (fast,) = both(streaming(1500, lambda warp: warp % 601), changes={"l2.size": "4MiB"})
     assert detailed.counters["dram.read_bytes"] == 601 * 512

@@ -3,7 +3,6 @@
 import functools
 import math
 import statistics
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -45,6 +44,7 @@ class _Sample:
     count: int  # The blocks that the slice stands for, of which `blocks` were read.
     blocks: list[Block]
     error: float
+    whole: bool
 
 
 class Estimator:
@@ -72,7 +72,6 @@ class Estimator:
         header = kernel.header
         per_sm = occupancy(kernel, self.config).blocks
         sample = self._sample(kernel, per_sm)
-        whole = sample.count == header.block_count
         footprint = Footprint(kernel, sample.blocks)
         resident = [0.0 if each.is_written else each.resident_share(l2) for each in footprint.regions]
         code = tuple(each.text or each.opcode.name for each in kernel.instructions)
@@ -86,7 +85,7 @@ class Estimator:
             record = replace(earlier, simulated_fraction=0.0, estimated_error=error)
         else:
             self.simulated = 0
-            if whole and sum(map(instruction_count, sample.blocks)) <= 2 * self.budget:
+            if sample.whole and sum(map(instruction_count, sample.blocks)) <= 2 * self.budget:
                 record = self.known[key] = self._run(kernel, sample.blocks, self.config, l2)
                 return replace(record, **identity)  # type: ignore[arg-type]
             record = self._on_a_slice(kernel, sample, footprint, per_sm, resident, l2)
@@ -97,7 +96,7 @@ class Estimator:
             )
         if self.config.l2.between_kernels == "warm":
             for region in footprint.regions:
-                region.leave_in(l2, sampled=not whole)
+                region.leave_in(l2, sampled=not sample.whole)
         return replace(record, **identity)  # type: ignore[arg-type]
 
     def _sample(self, kernel: Kernel, per_sm: int) -> _Sample:
@@ -105,7 +104,7 @@ class Estimator:
         total = kernel.header.block_count
         active = min(total, self.config.sm.count)
         if total <= _FEW_BLOCKS:
-            return _Sample(active, total, _read(kernel, None), 0.0)
+            return _Sample(active, total, _read(kernel, None), 0.0, whole=True)
 
         @functools.lru_cache(maxsize=1)
         def take(sms: int, taken: int) -> list[Block]:
@@ -118,24 +117,26 @@ class Estimator:
             return count, count - (count - affordable) // wave * wave if count > 2 * affordable else count
 
         # The smallest sample tells how long blocks are. Where they are long, it is also the last.
-        sms = min(active, _LEAST_SMS)
-        blocks = take(sms, plan(sms, 0)[1])
+        fewest = min(active, _LEAST_SMS)
+        blocks = take(fewest, plan(fewest, 0)[1])
         if not blocks:
             raise _NeedsDetailError("its trace holds few of its blocks")
         size = max(1.0, statistics.fmean(map(instruction_count, blocks)))
         budget = float(self.budget)
-        sms = max(_LEAST_SMS, int(active * budget / (total * size)) // 2 * 2)
-        while 2 * sms <= active:
+        sms = max(fewest, int(active * budget / (total * size)) // 2 * 2)
+        while sms == fewest or 2 * sms <= active:
             count, taken = plan(sms, int(2 * budget / size))
+            if taken == total:
+                break
             blocks = take(sms, taken)
             error = _sampling_error(blocks, taken, total, count / (sms * per_sm))
             if error <= _SAMPLING_ERROR:
-                return _Sample(sms, count, blocks, error)
+                return _Sample(sms, count, blocks, error, whole=False)
             budget *= 3
             sms = sms if taken < count else 3 * sms
-        if total * size > 4 * self.budget and active > 2 * _LEAST_SMS:
+        if budget > self.budget and total * size > 4 * self.budget:
             raise _NeedsDetailError("its blocks differ too much to be sampled")
-        return _Sample(active, total, _read(kernel, None), 0.0)
+        return _Sample(active, total, _read(kernel, None), 0.0, whole=True)
 
     def _on_a_slice(
         self,
@@ -153,11 +154,7 @@ class Estimator:
         reuse = estimate_reuse(footprint.regions, sampled, wave, capacity)
         lasting = min(1.0, capacity / max(1.0, reuse.pieces))  # A long kernel pushes old lines out.
         preloaded = [
-            Preload(
-                int(region.pieces[0]) >> 1,
-                int(region.pieces[-1]) >> 1,
-                1 - (1 - earlier) * (1 - warm * lasting),
-            )
+            region.preload(1 - (1 - earlier) * (1 - warm * lasting))
             for region, earlier, warm in zip(footprint.regions, reuse.fetched_earlier, resident, strict=True)
             if earlier or warm
         ]
@@ -174,11 +171,7 @@ class Estimator:
             record = extrapolated(run([blocks[each] for each in kept]), record, missing_waves / fewer)
 
         # One slice serves all atomics on a line, and that does not shrink with the chip.
-        requests: Counter[int] = Counter()
-        for line, count in footprint.atomics.items():
-            if count >= len(blocks) / 4:
-                requests[l2.addresses.home(line)] += count
-        clocks = max(requests.values(), default=0) / sampled * 4 * config.l2.atomic_interval
+        clocks = footprint.contended_atomics(l2) / sampled * 4 * config.l2.atomic_interval
         if clocks * config.sm.clock / config.l2.clock > record.cycles / 4:
             raise _NeedsDetailError("its blocks contend for atomics on the same lines")
         record = moved_once(record, reuse.readers, reuse.writers)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpusim.hardware.cache import Preload
 from gpusim.hardware.l2_contents import L2Contents
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.block import Block
@@ -32,6 +33,9 @@ class Region(NamedTuple):
         probes = self.pieces[:: 1 + len(self.pieces) // _MOST_PROBES].tolist()
         return sum(l2.holds(piece >> 1) for piece in probes) / len(probes)
 
+    def preload(self, share: float) -> Preload:
+        return Preload(int(self.pieces[0]) >> 1, int(self.pieces[-1]) >> 1, share)
+
     def leave_in(self, l2: L2Contents, sampled: bool) -> None:
         """Warm the L2 as the kernel would have: with these lines, or with the buffers that they lie in."""
         gaps = np.flatnonzero(np.diff(self.pieces) > (_BUFFER_GAP if sampled else 1))
@@ -42,14 +46,23 @@ class Region(NamedTuple):
 
 class Footprint:
     def __init__(self, kernel: Kernel, blocks: Sequence[Block]) -> None:
-        self.atomics: Counter[int] = Counter()  # Requests to each line.
+        self._atomics: Counter[int] = Counter()  # Requests to each line.
         self._actions = [instruction.opcode.action for instruction in kernel.instructions]
         self._atomic_indices = {
             index for index, action in enumerate(self._actions) if action in (Action.ATOMIC, Action.REDUCTION)
         }
         self._paths: dict[int, list[int]] = {}  # Warps that ran in lock step share their steps.
+        self._block_count = len(blocks)
         touched = [self._by_instruction(block) for block in blocks]
         self.regions = [*self._regions(touched, is_written=False), *self._regions(touched, is_written=True)]
+
+    def contended_atomics(self, l2: L2Contents) -> int:
+        """The most requests that one L2 slice gets for lines that many of the blocks update."""
+        requests: Counter[int] = Counter()
+        for line, count in self._atomics.items():
+            if count >= self._block_count / 4:
+                requests[l2.addresses.home(line)] += count
+        return max(requests.values(), default=0)
 
     def _by_instruction(self, block: Block) -> dict[int, Pieces]:
         pieces: dict[int, set[int]] = defaultdict(set)
@@ -62,7 +75,7 @@ class Footprint:
                     own.update([first + (entry >> 4 << 1) for entry in entries if entry & 3])
                     own.update([first + (entry >> 4 << 1) + 1 for entry in entries if entry & 12])
                     if index in self._atomic_indices:
-                        self.atomics.update([(base >> 7) + (entry >> 4) for entry in entries])
+                        self._atomics.update([(base >> 7) + (entry >> 4) for entry in entries])
         return {index: np.array(sorted(own), np.int64) for index, own in pieces.items()}
 
     def _regions(self, touched: list[dict[int, Pieces]], is_written: bool) -> Iterable[Region]:

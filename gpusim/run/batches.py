@@ -7,7 +7,6 @@ from gpusim.hardware.l2_contents import L2Contents
 from gpusim.policies import check_policies, custom_policies, register
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, run_detailed
-from gpusim.run.fast.estimate import Estimator
 from gpusim.run.plan import Batch
 from gpusim.run.progress import Progress
 
@@ -16,14 +15,18 @@ Runs = Generator[list[KernelRecord], None, None]
 
 def run_in_order(batches: Sequence[Batch], config: Config, options: Options, progress: Progress) -> Runs:
     policies = check_policies(config)
-    estimator = Estimator(config, policies, options, progress.running)
+    estimator = None
+    if options.fast_budget:
+        from gpusim.run.fast.estimate import Estimator  # Here, as it loads NumPy.
+
+        estimator = Estimator(config, policies, options, progress.running)
     l2 = None
     for batch in batches:
         if l2 is None or config.l2.between_kernels == "cold":
             l2 = L2Contents(config, policies)
         for copy in batch.copies:
             l2.fill(copy.address, copy.size)
-        if options.fast_budget and len(batch.kernels) == 1:
+        if estimator and len(batch.kernels) == 1:
             yield [estimator.estimate(*batch.kernels[0], l2)]
         else:
             yield run_detailed(batch.kernels, config, policies, l2, options, progress.running)

@@ -85,6 +85,20 @@ def test_a_table_that_the_l2_half_holds_is_run_in_full_or_flagged(monkeypatch, b
     assert fast.simulated_fraction == 1 or fast.estimated_error >= 0.3
 
 
+def test_blocks_that_lose_their_own_data_from_the_l2_are_flagged():
+    def warp(number):
+        return [
+            Line("LDG.E.128.STRONG.GPU R0, [R8]", at=HEAP + 2048 * number + 512 * (turn % 4), stride=16)
+            for turn in range(16)
+        ]
+
+    kernel = Handmade([[warp(4 * block + each) for each in range(4)] for block in range(400)])
+    (detailed,), (fast,) = both(kernel, changes={"l2.size": "256KiB", "dram.channels": 2})
+    assert fast.notes[-1].startswith("This estimate is rough")
+    assert fast.cycles == pytest.approx(detailed.cycles, rel=2 * fast.estimated_error)
+    assert 0.1 <= fast.estimated_error < 0.11
+
+
 @pytest.mark.parametrize("blocks", [64, 65])
 def test_long_loops_are_extrapolated_and_a_tail_block_costs_a_wave(blocks):
     body = [

@@ -1,13 +1,10 @@
 """Decides how much of each kernel to simulate, and puts the estimate together."""
 
-import functools
 import math
-import statistics
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gpusim.config import Config
-from gpusim.errors import SimulationError
 from gpusim.hardware.cache import Preload
 from gpusim.hardware.l2_contents import L2Contents
 from gpusim.hardware.occupancy import occupancy
@@ -15,36 +12,28 @@ from gpusim.hardware.policies import Policies
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, Report, run_detailed
 from gpusim.run.fast import loops
-from gpusim.run.fast.footprint import Footprint
-from gpusim.run.fast.reuse import estimate_reuse
-from gpusim.run.fast.sample import Sampled, choose_blocks, instruction_count, slice_of
+from gpusim.run.fast.footprint import PIECE_BYTES, Footprint
+from gpusim.run.fast.reuse import Reuse, estimate_reuse
+from gpusim.run.fast.sample import (
+    NeedsDetailError,
+    Sample,
+    Sampled,
+    choose_blocks,
+    instruction_count,
+    take_sample,
+)
 from gpusim.run.fast.scaling import extrapolated, moved_once, widened
+from gpusim.run.fast.slice import slice_of
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
-_FEW_BLOCKS = 8
-_LEAST_SMS = 4
-_LEAST_WAVES = 4
-_SAMPLING_ERROR = 0.015  # Above this, more blocks are taken.
 _SLICE_ERROR = 0.03  # What a slice costs even when all blocks are alike: see docs/performance.md.
 _REPEAT_ERROR = 0.01
-_CAPACITY_ERROR = 0.3
+_THRASHING_ERROR = 0.1
+_SHARING_ERROR = 0.3
 _DRAM_BOUND = 0.4  # Scattered accesses saturate DRAM at about this share of its peak.
 _AFFORDABLE_BUDGETS = 10
-_AT_CAPACITY = "its time depends on how much of the data that its blocks share stays in the L2"
-
-
-class _NeedsDetailError(Exception):
-    """No slice can stand for this kernel. The message says why."""
-
-
-@dataclass(frozen=True)
-class _Sample:
-    sms: int
-    count: int  # The blocks that the slice stands for, of which `blocks` were read.
-    blocks: list[Block]
-    error: float
-    whole: bool
+_AT_CAPACITY = "its time depends on how much of its data stays in the L2"
 
 
 class Estimator:
@@ -62,7 +51,7 @@ class Estimator:
     def estimate(self, number: int, kernel: Kernel, l2: L2Contents) -> KernelRecord:
         try:
             return self._estimate(number, kernel, l2)
-        except _NeedsDetailError as reason:
+        except NeedsDetailError as reason:
             record = run_detailed(
                 [(number, kernel)], self.config, self.policies, l2, self.options, self.report
             )[0]
@@ -71,7 +60,7 @@ class Estimator:
     def _estimate(self, number: int, kernel: Kernel, l2: L2Contents) -> KernelRecord:
         header = kernel.header
         per_sm = occupancy(kernel, self.config).blocks
-        sample = self._sample(kernel, per_sm)
+        sample = take_sample(kernel, self.config.sm.count, per_sm, self.budget)
         footprint = Footprint(kernel, sample.blocks)
         resident = [0.0 if each.is_written else each.resident_share(l2) for each in footprint.regions]
         code = tuple(each.text or each.opcode.name for each in kernel.instructions)
@@ -99,49 +88,10 @@ class Estimator:
                 region.leave_in(l2, sampled=not sample.whole)
         return replace(record, **identity)  # type: ignore[arg-type]
 
-    def _sample(self, kernel: Kernel, per_sm: int) -> _Sample:
-        """Take as many SMs as the budget allows, and more while the blocks differ too much for so few."""
-        total = kernel.header.block_count
-        active = min(total, self.config.sm.count)
-        if total <= _FEW_BLOCKS:
-            return _Sample(active, total, _read(kernel, None), 0.0, whole=True)
-
-        @functools.lru_cache(maxsize=1)
-        def take(sms: int, taken: int) -> list[Block]:
-            return _read(kernel, choose_blocks(total, taken, sms * per_sm))
-
-        def plan(sms: int, affordable: int) -> tuple[int, int]:
-            """The slice's blocks, and how many to read: a slice that is too long loses whole waves."""
-            count, wave = math.ceil(total * sms / active), sms * per_sm
-            affordable = max(affordable, _LEAST_WAVES * wave)
-            return count, count - (count - affordable) // wave * wave if count > 2 * affordable else count
-
-        # The smallest sample tells how long blocks are. Where they are long, it is also the last.
-        fewest = min(active, _LEAST_SMS)
-        blocks = take(fewest, plan(fewest, 0)[1])
-        if not blocks:
-            raise _NeedsDetailError("its trace holds few of its blocks")
-        size = max(1.0, statistics.fmean(map(instruction_count, blocks)))
-        budget = float(self.budget)
-        sms = max(fewest, int(active * budget / (total * size)) // 2 * 2)
-        while sms == fewest or 2 * sms <= active:
-            count, taken = plan(sms, int(2 * budget / size))
-            if taken == total:
-                break
-            blocks = take(sms, taken)
-            error = _sampling_error(blocks, taken, total, count / (sms * per_sm))
-            if error <= _SAMPLING_ERROR:
-                return _Sample(sms, count, blocks, error, whole=False)
-            budget *= 3
-            sms = sms if taken < count else 3 * sms
-        if budget > self.budget and total * size > 4 * self.budget:
-            raise _NeedsDetailError("its blocks differ too much to be sampled")
-        return _Sample(active, total, _read(kernel, None), 0.0, whole=True)
-
     def _on_a_slice(
         self,
         kernel: Kernel,
-        sample: _Sample,
+        sample: Sample,
         footprint: Footprint,
         per_sm: int,
         resident: list[float],
@@ -158,7 +108,8 @@ class Estimator:
             for region, earlier, warm in zip(footprint.regions, reuse.fetched_earlier, resident, strict=True)
             if earlier or warm
         ]
-        part = slice_of(config, sample.sms, share, min(1.0, reuse.l2_share * share / sampled), reuse)
+        l2_share = reuse.hot_share + (1 - reuse.hot_share) * min(1.0, reuse.l2_share * share / sampled)
+        part = slice_of(config, sample.sms, share, l2_share, reuse)
 
         def run(some: Sequence[Block]) -> KernelRecord:
             return self._with_short_loops(kernel, some, part, preloaded)
@@ -173,15 +124,25 @@ class Estimator:
         # One slice serves all atomics on a line, and that does not shrink with the chip.
         clocks = footprint.contended_atomics(l2) / sampled * 4 * config.l2.atomic_interval
         if clocks * config.sm.clock / config.l2.clock > record.cycles / 4:
-            raise _NeedsDetailError("its blocks contend for atomics on the same lines")
+            raise NeedsDetailError("its blocks contend for atomics on the same lines")
         record = moved_once(record, reuse.readers, reuse.writers)
         record = widened(record, 1 / share, sample.sms / config.sm.count)
-        if reuse.at_capacity and record.utilisation["dram"] > _DRAM_BOUND:
+        return self._with_capacity_error(record, reuse)
+
+    def _with_capacity_error(self, record: KernelRecord, reuse: Reuse) -> KernelRecord:
+        """A slice's L2 is only about the right size, which matters where DRAM is busy with what it lost."""
+        if record.utilisation["dram"] < _DRAM_BOUND:
+            return record
+        if reuse.at_capacity:
             if record.warp_instructions <= _AFFORDABLE_BUDGETS * self.budget:
-                raise _NeedsDetailError(_AT_CAPACITY)
-            note = f"This estimate is rough, because {_AT_CAPACITY}."
-            return replace(record, estimated_error=_CAPACITY_ERROR, notes=[*record.notes, note])
-        return record
+                raise NeedsDetailError(_AT_CAPACITY)
+            error = _SHARING_ERROR
+        elif record.counters["dram.read_bytes"] > 1.5 * reuse.pieces * PIECE_BYTES:
+            error = _THRASHING_ERROR  # Blocks lose their own data, and fetch it again.
+        else:
+            return record
+        note = f"This estimate is rough, because {_AT_CAPACITY}."
+        return replace(record, estimated_error=error, notes=[*record.notes, note])
 
     def _with_short_loops(
         self, kernel: Kernel, blocks: Sequence[Block], config: Config, preloaded: list[Preload]
@@ -205,27 +166,7 @@ class Estimator:
         return record
 
 
-def _read(kernel: Kernel, numbers: list[int] | None) -> list[Block]:
-    reason = _NeedsDetailError("its blocks wait for each other")
-    try:
-        blocks = list(kernel.blocks(numbers))
-    except SimulationError:  # Emulated without the blocks that would release them.
-        raise reason from None
-    if any(sync.waits for block in blocks for warp in block.warps for sync in (warp.syncs or {}).values()):
-        raise reason
-    return blocks
-
-
-def _sampling_error(blocks: Sequence[Block], taken: int, total: int, waves: float) -> float:
-    """How far the work of the sample may be from its share, and its last block from the chip's last."""
-    sizes = [instruction_count(block) for block in blocks] + [0] * (taken - len(blocks))
-    if len(sizes) < 2 or not any(sizes):
-        return math.inf
-    spread = statistics.stdev(sizes) / statistics.fmean(sizes)
-    return math.hypot(spread * math.sqrt((1 - taken / total) / taken), spread / 4 / max(1.0, waves))
-
-
-def _shape(sample: _Sample, footprint: Footprint) -> int:
+def _shape(sample: Sample, footprint: Footprint) -> int:
     """A digest of what the blocks do, whichever buffers they do it to."""
     paths: dict[int, int] = {}
     warps = []

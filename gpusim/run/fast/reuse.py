@@ -22,7 +22,8 @@ class Reuse:
     readers: float = 1.0  # Blocks that fetch each of the rest at once. All wait, but DRAM sends it once.
     writers: float = 1.0  # Blocks that write to each piece before the L2 writes it back, once.
     read_share: float = 0.0  # Of the sample's DRAM traffic.
-    l2_share: float = 1.0  # The sample's part of the pieces that the chip has in use.
+    hot_share: float = 0.0  # Of the L2: what small, shared regions hold. A slice needs as much for them.
+    l2_share: float = 1.0  # The sample's part of the other pieces that the chip has in use.
     pieces: float = 0.0  # What the whole grid reads and writes.
     at_capacity: bool = False  # The L2 catches some of the reuse and loses some, so its exact size matters.
 
@@ -53,12 +54,13 @@ def estimate_reuse(regions: Sequence[Region], share: float, wave: int, capacity:
         return Reuse(l2_share=share)
     blocks, window = len(regions[0].by_block), wave
     at_once = in_l2 = [_distinct(region, window, share) for region in regions]
+    windows = math.ceil(blocks / wave)
     while window < blocks:
         window *= 2
         wider = [_distinct(region, window, share) for region in regions]
         if sum(each.total for each in wider) * min(1.0, window / blocks) > capacity:
             break
-        in_l2 = wider
+        in_l2, windows = wider, math.ceil(blocks / window)
 
     earlier = []
     waited = fetched = dirtied = written = 0.0
@@ -71,14 +73,18 @@ def estimate_reuse(regions: Sequence[Region], share: float, wave: int, capacity:
             missed = min(kept.seen, once * min(_MOST_READERS, now.users(share)))
             earlier.append(1 - missed / kept.seen)
             waited, fetched = waited + missed, fetched + once
-    total = sum(each.total for each in in_l2)
+    hot = [
+        each for each in in_l2 if each.users(share) > _MOST_READERS and each.total / windows < capacity / 2
+    ]
+    others = [each for each in in_l2 if each not in hot]
     return Reuse(
         earlier,
         readers=waited / fetched if fetched else 1.0,
         writers=dirtied / written if written else 1.0,
         read_share=waited / (waited + dirtied),
-        l2_share=sum(each.seen for each in in_l2) / total,
-        pieces=total,
+        hot_share=min(1.0, sum(each.seen for each in hot) / windows / capacity),
+        l2_share=sum(each.seen for each in others) / sum(each.total for each in others) if others else share,
+        pieces=sum(each.total for each in in_l2),
         at_capacity=_is_at_capacity(in_l2, [_distinct(region, blocks, share) for region in regions], share),
     )
 

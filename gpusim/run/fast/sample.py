@@ -1,14 +1,34 @@
-"""Which blocks stand for a kernel, and the slice of the chip that they run on."""
+"""Which blocks stand for a kernel."""
 
+import functools
+import math
 import random
+import statistics
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from gpusim.config import Config
-from gpusim.run.fast.reuse import Reuse
+from gpusim.errors import SimulationError
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
+
+_FEW_BLOCKS = 8
+_LEAST_SMS = 4
+_LEAST_WAVES = 4
+_SAMPLING_ERROR = 0.015  # Above this, more blocks are taken.
+
+
+class NeedsDetailError(Exception):
+    """No slice can stand for this kernel. The message says why."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    sms: int
+    count: int  # The blocks that the slice stands for, of which `blocks` were read.
+    blocks: list[Block]
+    error: float
+    whole: bool
 
 
 class Sampled(Kernel):
@@ -47,45 +67,61 @@ def choose_blocks(total: int, count: int, stratum: int) -> list[int]:
     return sorted(chosen)
 
 
-def slice_of(config: Config, sms: int, share: float, l2_share: float, reuse: Reuse) -> Config:
-    """A GPU with `sms` SMs, the same latencies, and `share` of every chip-wide bandwidth.
+def take_sample(kernel: Kernel, sm_count: int, per_sm: int, usual_budget: int) -> Sample:
+    """Take as many SMs as the budget allows, and more while the blocks differ too much for so few."""
+    total = kernel.header.block_count
+    active = min(total, sm_count)
+    if total <= _FEW_BLOCKS:
+        return Sample(active, total, _read(kernel, None), 0.0, whole=True)
 
-    Counts are whole numbers, so clocks make up what rounding them leaves over.
-    """
-    sm, l2, dram, crossbar = config.sm, config.l2, config.dram, config.crossbar
-    slices = l2.partitions * max(1, round(l2.slices * share / l2.partitions))
-    size = round(l2.size * l2_share)
-    clock = l2.slices * share / slices
-    gpcs = min(sms, l2.partitions * max(1, round(sm.gpcs * share / l2.partitions)))
-    port = sm.gpcs * share / gpcs / clock
-    dram_share = min(1.0, share * reuse.dram_boost())
-    channels = max(1, round(dram.channels * dram_share))
-    rate = dram.channels * dram_share / channels
-    updates: dict[str, dict[str, object]] = {
-        "sm": {"count": sms, "gpcs": gpcs},
-        "l2": {
-            "slices": slices,
-            "size": max(size, slices * l2.ways * 128),
-            # Sampled blocks fill the sets less evenly than a whole grid does. Larger sets make up for it.
-            "ways": max(l2.ways, min(4 * l2.ways, size // (slices * 128))),
-            "clock": l2.clock * clock,
-            "fabric_bytes": l2.fabric_bytes * reuse.fabric_boost(),
-            "latency": round(l2.latency * clock),
-            "fabric_latency": round(l2.fabric_latency * clock),
-        },
-        "crossbar": {
-            "latency": round(crossbar.latency * clock),
-            "gpc_request_bytes": crossbar.gpc_request_bytes * port,
-            "gpc_reply_bytes": crossbar.gpc_reply_bytes * port,
-        },
-        "dram": {
-            "channels": channels,
-            "clock": dram.clock * rate,
-            "activate_interval": dram.activate_interval / rate,
-        },
-        "launch": {"block_interval": config.launch.block_interval / share},
-    }
-    # Not validated, as a share of a link can be thinner than any that a user would mean.
-    return config.model_copy(
-        update={name: getattr(config, name).model_copy(update=values) for name, values in updates.items()}
-    )
+    @functools.lru_cache(maxsize=1)
+    def take(sms: int, taken: int) -> list[Block]:
+        return _read(kernel, choose_blocks(total, taken, sms * per_sm))
+
+    def plan(sms: int, affordable: int) -> tuple[int, int]:
+        """The slice's blocks, and how many to read: a slice that is too long loses whole waves."""
+        count, wave = math.ceil(total * sms / active), sms * per_sm
+        affordable = max(affordable, _LEAST_WAVES * wave)
+        return count, count - (count - affordable) // wave * wave if count > 2 * affordable else count
+
+    # The smallest sample tells how long blocks are. Where they are long, it is also the last.
+    fewest = min(active, _LEAST_SMS)
+    blocks = take(fewest, plan(fewest, 0)[1])
+    if not blocks:
+        raise NeedsDetailError("its trace holds few of its blocks")
+    size = max(1.0, statistics.fmean(map(instruction_count, blocks)))
+    budget = float(usual_budget)
+    sms = max(fewest, int(active * budget / (total * size)) // 2 * 2)
+    while sms == fewest or 2 * sms <= active:
+        count, taken = plan(sms, int(2 * budget / size))
+        if taken == total:
+            break
+        blocks = take(sms, taken)
+        error = _sampling_error(blocks, taken, total, count / (sms * per_sm))
+        if error <= _SAMPLING_ERROR:
+            return Sample(sms, count, blocks, error, whole=False)
+        budget *= 3
+        sms = sms if taken < count else 3 * sms
+    if budget > usual_budget and total * size > 4 * usual_budget:
+        raise NeedsDetailError("its blocks differ too much to be sampled")
+    return Sample(active, total, _read(kernel, None), 0.0, whole=True)
+
+
+def _read(kernel: Kernel, numbers: list[int] | None) -> list[Block]:
+    reason = NeedsDetailError("its blocks wait for each other")
+    try:
+        blocks = list(kernel.blocks(numbers))
+    except SimulationError:  # Emulated without the blocks that would release them.
+        raise reason from None
+    if any(sync.waits for block in blocks for warp in block.warps for sync in (warp.syncs or {}).values()):
+        raise reason
+    return blocks
+
+
+def _sampling_error(blocks: Sequence[Block], taken: int, total: int, waves: float) -> float:
+    """How far the work of the sample may be from its share, and its last block from the chip's last."""
+    sizes = [instruction_count(block) for block in blocks] + [0] * (taken - len(blocks))
+    if len(sizes) < 2 or not any(sizes):
+        return math.inf
+    spread = statistics.stdev(sizes) / statistics.fmean(sizes)
+    return math.hypot(spread * math.sqrt((1 - taken / total) / taken), spread / 4 / max(1.0, waves))

@@ -1,0 +1,48 @@
+"""The part of the chip that a sample runs on."""
+
+from gpusim.config import Config
+from gpusim.run.fast.reuse import Reuse
+
+
+def slice_of(config: Config, sms: int, share: float, l2_share: float, reuse: Reuse) -> Config:
+    """A GPU with `sms` SMs, the same latencies, and `share` of every chip-wide bandwidth.
+
+    Counts are whole numbers, so clocks make up what rounding them leaves over.
+    """
+    sm, l2, dram, crossbar = config.sm, config.l2, config.dram, config.crossbar
+    slices = l2.partitions * max(1, round(l2.slices * share / l2.partitions))
+    size = round(l2.size * l2_share)
+    clock = l2.slices * share / slices
+    gpcs = min(sms, l2.partitions * max(1, round(sm.gpcs * share / l2.partitions)))
+    port = sm.gpcs * share / gpcs / clock
+    dram_share = min(1.0, share * reuse.dram_boost())
+    channels = max(1, round(dram.channels * dram_share))
+    rate = dram.channels * dram_share / channels
+    updates: dict[str, dict[str, object]] = {
+        "sm": {"count": sms, "gpcs": gpcs},
+        "l2": {
+            "slices": slices,
+            "size": max(size, slices * l2.ways * 128),
+            # Sampled blocks fill the sets less evenly than a whole grid does. Larger sets make up for it.
+            "ways": max(l2.ways, min(4 * l2.ways, size // (slices * 128))),
+            "clock": l2.clock * clock,
+            "fabric_bytes": l2.fabric_bytes * reuse.fabric_boost(),
+            "latency": round(l2.latency * clock),
+            "fabric_latency": round(l2.fabric_latency * clock),
+        },
+        "crossbar": {
+            "latency": round(crossbar.latency * clock),
+            "gpc_request_bytes": crossbar.gpc_request_bytes * port,
+            "gpc_reply_bytes": crossbar.gpc_reply_bytes * port,
+        },
+        "dram": {
+            "channels": channels,
+            "clock": dram.clock * rate,
+            "activate_interval": dram.activate_interval / rate,
+        },
+        "launch": {"block_interval": config.launch.block_interval / share},
+    }
+    # Not validated, as a share of a link can be thinner than any that a user would mean.
+    return config.model_copy(
+        update={name: getattr(config, name).model_copy(update=values) for name, values in updates.items()}
+    )

@@ -8,6 +8,8 @@ from bench import HEAP, Handmade, Line, gpu, workload
 
 import gpusim
 from gpusim.trace.block import Sync
+from gpusim.trace.export import write_accelsim
+from gpusim.trace.kernel import Trace
 
 SIMULATE = importlib.import_module("gpusim.run.simulate")
 CHIP = {"sm.count": 32, "sm.gpcs": 4, "sm.max_blocks": 2, "l2.slices": 16, "dram.channels": 16}
@@ -134,6 +136,8 @@ def test_a_launch_that_finds_its_data_in_the_l2_is_not_a_repeat():
     ("block", "reason"),
     [
         (lambda number: MATH * (60 if number % 5 == 0 else 1), "differ too much"),
+        (lambda number: MATH * (900 if number == 0 else 8), "differ too much"),
+        (lambda number: MATH * (900 if number == 699 else 8), "differ too much"),
         (
             lambda _: [Line("LDG.E.STRONG.GPU R0, [R2]", at=HEAP, sync=Sync(waits=((HEAP, 0),)))],
             "wait for each",
@@ -144,4 +148,16 @@ def test_a_launch_that_finds_its_data_in_the_l2_is_not_a_repeat():
 def test_kernels_that_no_slice_can_stand_for_run_in_full(block, reason):
     (detailed,), (fast,) = both(Handmade([[block(number)] for number in range(700)]))
     assert (fast.cycles, fast.simulated_fraction) == (detailed.cycles, 1)
+    assert reason in fast.notes[-1]
+
+
+@pytest.mark.parametrize(("length", "reason"), [(900, "differ too much"), (8, "lacks some of its blocks")])
+def test_a_text_trace_shows_blocks_that_the_sample_misses(tmp_path, length, reason):
+    kernel = Handmade([[MATH * (length if number == 333 else 8)] for number in range(700)])
+    listing = write_accelsim(Trace("odd", [kernel]), tmp_path / "odd")
+    if length == 8:
+        (file,) = listing.parent.glob("*.traceg")
+        file.write_text(file.read_text().rpartition("#BEGIN_TB")[0])
+    (fast,) = gpusim.simulate(listing, gpu(CHIP), mode="fast").records
+    assert fast.simulated_fraction == 1
     assert reason in fast.notes[-1]

@@ -74,9 +74,17 @@ def take_sample(kernel: Kernel, sm_count: int, per_sm: int, usual_budget: int) -
     if total <= _FEW_BLOCKS:
         return Sample(active, total, _read(kernel, None), 0.0, whole=True)
 
+    longest_seen: list[int] = []
+
     @functools.lru_cache(maxsize=1)
     def take(sms: int, taken: int) -> list[Block]:
-        return _read(kernel, choose_blocks(total, taken, sms * per_sm))
+        """The first and last blocks are often special, so they are looked at even if they are not chosen."""
+        chosen = set(choose_blocks(total, taken, sms * per_sm))
+        read = _read(kernel, sorted(chosen | {0, total - 1}))
+        if not read or read[-1].number != total - 1:
+            raise NeedsDetailError("its trace lacks some of its blocks")
+        longest_seen.append(max(map(instruction_count, read)))
+        return [block for block in read if block.number in chosen]
 
     def plan(sms: int, affordable: int) -> tuple[int, int]:
         """The slice's blocks, and how many to read: a slice that is too long loses whole waves."""
@@ -87,9 +95,7 @@ def take_sample(kernel: Kernel, sm_count: int, per_sm: int, usual_budget: int) -
     # The smallest sample tells how long blocks are. Where they are long, it is also the last.
     fewest = min(active, _LEAST_SMS)
     blocks = take(fewest, plan(fewest, 0)[1])
-    if not blocks:
-        raise NeedsDetailError("its trace holds few of its blocks")
-    size = max(1.0, statistics.fmean(map(instruction_count, blocks)))
+    size = max(1.0, sum(map(instruction_count, blocks)) / max(1, len(blocks)))
     budget = float(usual_budget)
     sms = max(fewest, int(active * budget / (total * size)) // 2 * 2)
     while sms == fewest or 2 * sms <= active:
@@ -97,7 +103,8 @@ def take_sample(kernel: Kernel, sm_count: int, per_sm: int, usual_budget: int) -
         if taken == total:
             break
         blocks = take(sms, taken)
-        error = _sampling_error(blocks, taken, total, count / (sms * per_sm))
+        longest = max(*longest_seen, kernel.longest_skipped)
+        error = _sampling_error(blocks, taken, total, count / (sms * per_sm), longest)
         if error <= _SAMPLING_ERROR:
             return Sample(sms, count, blocks, error, whole=False)
         budget *= 3
@@ -118,10 +125,13 @@ def _read(kernel: Kernel, numbers: list[int] | None) -> list[Block]:
     return blocks
 
 
-def _sampling_error(blocks: Sequence[Block], taken: int, total: int, waves: float) -> float:
+def _sampling_error(blocks: Sequence[Block], taken: int, total: int, waves: float, longest: int) -> float:
     """How far the work of the sample may be from its share, and its last block from the chip's last."""
     sizes = [instruction_count(block) for block in blocks] + [0] * (taken - len(blocks))
     if len(sizes) < 2 or not any(sizes):
         return math.inf
-    spread = statistics.stdev(sizes) / statistics.fmean(sizes)
-    return math.hypot(spread * math.sqrt((1 - taken / total) / taken), spread / 4 / max(1.0, waves))
+    mean = statistics.fmean(sizes)
+    spread = statistics.stdev(sizes) / mean
+    straggler = max(0, longest - 2 * max(sizes)) / mean  # A block that is unlike any in the sample.
+    tail = max(spread / 4, straggler) / max(1.0, waves)
+    return math.hypot(spread * math.sqrt((1 - taken / total) / taken), tail)

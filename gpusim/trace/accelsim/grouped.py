@@ -66,11 +66,14 @@ class GroupedBody:
 
     def _skip_block(self) -> None:
         reader = self._reader
+        start = reader.number
         while self._take() != "#END_TB":
             lines, position = reader.lines, reader.position
             while position < len(lines) and not lines[position].startswith("#"):
                 position += 1
             reader.position = position
+        length = reader.number - start - 3 * self._warp_count  # Each warp has two settings and a blank line.
+        self._parser.longest_skipped = max(self._parser.longest_skipped, length)
 
     def _read_warps(self) -> list[WarpTrace]:
         warps = [EMPTY_WARP] * self._warp_count

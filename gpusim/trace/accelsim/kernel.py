@@ -39,6 +39,7 @@ class TextKernel(Kernel):
             if numbers is not None and block.number == numbers[-1]:
                 break
         parser.close()
+        self.longest_skipped = max(self.longest_skipped, parser.longest_skipped)
         if numbers is None and not count:
             raise InputError(f"{self.origin}: there are no blocks after the header. {CUT_SHORT}")
         if numbers is None and count < self.header.block_count:

@@ -25,6 +25,7 @@ class WarpParser:
 
     def __init__(self, dialect: Dialect, instructions: list[Instruction], notes: list[str]) -> None:
         self.prefix_fields = 0  # How many fields to drop from the start of each line.
+        self.longest_skipped = 0  # For `Kernel.longest_skipped`.
         self.position = 0  # After `feed`, or when it fails: just past the last line it looked at.
         self._shared_window = dialect.shared_window
         self._local_window = dialect.local_window

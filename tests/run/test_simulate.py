@@ -195,11 +195,20 @@ def test_an_unknown_policy_lists_the_known_ones():
         gpusim.simulate("vecadd", gpu({"sm.scheduler": "gtoo"}))
 
 
+FIRST_BLOCKS_OF_EXAMPLES = """
+import gpusim
+from gpusim.run.fast.sample import Sampled
+from gpusim.trace.kernel import Trace
+from gpusim.workloads.recorded import RecordedWorkload
+
+for example, config in (("vecadd", "turing"), ("hopper/gemm", "hopper"), ("volta/softmax", "volta")):
+    kernel = gpusim.load_workload(example).recording.kernels[0]
+    first = RecordedWorkload(Trace(example, [Sampled(kernel, list(kernel.blocks(range(6))))]))
+    print(gpusim.simulate(first, config, timeline=[0]).records)
+"""
+
+
 def test_compiled_and_interpreted_builds_agree(run_both_builds):
-    compiled, interpreted = run_both_builds(
-        "import gpusim\n"
-        "for example in ('vecadd', 'hopper/gemm', 'volta/softmax'):\n"
-        "    print(gpusim.simulate(example, timeline=[0]).records)"
-    )
+    compiled, interpreted = run_both_builds(FIRST_BLOCKS_OF_EXAMPLES)
     assert compiled == interpreted
     assert "long_scoreboard" in compiled

@@ -19,6 +19,6 @@ def tell_if_interpreted() -> None:
 
     if not is_compiled():
         tell(
-            "note: this build is interpreted, and several times slower than a compiled one. "
+            "note: this build is interpreted, and over ten times slower than a compiled one. "
             "To compile it, install with a C compiler present and without -e."
         )

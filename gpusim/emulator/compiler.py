@@ -72,12 +72,12 @@ def compile_source(source: Source, target: int, kernel: str | None = None) -> Co
         raise InputError(
             f"{source.name}: cannot be built for sm_{target}. Use sm_{OLDEST_TARGET} to sm_{NEWEST_TARGET}."
         )
-    compiler_file("cuda_nvrtc")
     instance = kernel if kernel and "<" in kernel else None
     digests, others = _own_headers(source)
     if any(name.startswith((b"cutlass/", b"cute/")) for name in others):
         source = replace(source, includes=(*source.includes, cutlass_headers()))
         digests.append(version("nvidia-cutlass"))  # It stands for the headers, and spares reading them all.
+    compiler_file("cuda_nvrtc")  # After CUTLASS, whose extra brings the compiler too.
     inputs = source.text, Path(source.name).name, source.options, instance, target, *digests
     key = digest(version("nvidia-cuda-nvrtc-cu12"), _HEADERS, *inputs)
 

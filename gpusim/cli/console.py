@@ -20,5 +20,5 @@ def tell_if_interpreted() -> None:
     if not is_compiled():
         tell(
             "note: this build is interpreted, and over ten times slower than a compiled one. "
-            "To compile it, install with a C compiler present and without -e."
+            "To compile it, reinstall with a C compiler present, with --no-cache-dir and without -e."
         )

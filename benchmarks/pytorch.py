@@ -1,16 +1,16 @@
 """Simulates well-known PyTorch models in the fast mode, and compares them with an H100's kernels.
 
-It needs torch and transformers. Each run has a process of its own, whose time and memory include the export.
-Empty the cache, or set GPUSIM_CACHE, to include the compiler's too.
+It needs torch and transformers. Each run has a process of its own. Its time and memory include the export,
+and the processes that it starts. Empty the cache, or set GPUSIM_CACHE, to include the compiler's too.
 """
 
 import argparse
 import json
-import os
-import resource
 import runpy
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from meter import Meter
 
 import gpusim
 
@@ -34,19 +34,12 @@ def pytorchs_flops(build, name):
     return counter.get_total_flops()
 
 
-def peak_gb(who):
-    return resource.getrusage(who).ru_maxrss / 1e6
-
-
 def run(name, config, keep):
-    build = runpy.run_path(str(SILICON / "measure.py"))["build"]
-    workload = gpusim.from_torch(*build(name, "meta"), name=name)
-    workload.trace(
-        gpusim.load_config(config)
-    )  # The compiler runs now, and has gone when the simulation starts.
-    compiling_gb = peak_gb(resource.RUSAGE_SELF) + peak_gb(resource.RUSAGE_CHILDREN)
-    result = gpusim.simulate(workload, config, mode="fast")
-    seconds, gb = sum(os.times()[:4]), max(compiling_gb, peak_gb(resource.RUSAGE_SELF))
+    with Meter() as meter:
+        build = runpy.run_path(str(SILICON / "measure.py"))["build"]
+        workload = gpusim.from_torch(*build(name, "meta"), name=name)
+        result = gpusim.simulate(workload, config, mode="fast")
+    seconds, gb = meter.cpu, meter.peak_bytes / 1e9
 
     kinds, ratio = workload.rollup(result), ""
     if keep:

@@ -60,8 +60,8 @@ def by_emulator(network, arrays, config):
     return arrays | network._workload_of(plan).outputs(plan.config)
 
 
-def agree(module, *args, on=None, tolerance=0.005, **kwargs):
-    """In the emulator if `on` names a GPU. Returns the network's layers."""
+def agree(module, *args, on=None, tolerance=0.005, flops=None, **kwargs):
+    """In the emulator if `on` names a GPU. `flops` is for what PyTorch does not count. Returns the layers."""
     module = module if isinstance(module, torch.nn.Module) else Calling(module)
     program = export(module, args, kwargs, OPERATORS)
     lowering, arrays = Lowering(program), {}
@@ -73,8 +73,8 @@ def agree(module, *args, on=None, tolerance=0.005, **kwargs):
         arrays[value.strided[0]] = np.atleast_1d(tensor.detach().numpy().astype(value.type, order="C"))
     arrays = by_emulator(network, arrays, on) if on else by_numpy(network, arrays)
 
-    expected, flops = counted(module, *args, **kwargs)
-    assert network.flops == flops
+    expected, count = counted(module, *args, **kwargs)
+    assert network.flops == (flops or count)
     for value, tensor in zip(lowering.outputs[-len(expected) :], expected, strict=True):
         found = Formula(value.expression, value.shape).values(arrays.__getitem__, np.arange(value.count))
         right = tensor.detach().double().numpy()

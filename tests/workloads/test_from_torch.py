@@ -83,13 +83,13 @@ def test_a_saved_network_gives_the_same_result(workload, result, tmp_path):
 def test_every_operator_that_cannot_be_lowered_is_named():
     class Router(nn.Module):
         def forward(self, x):
-            return x.exp().topk(2).values.sort().values * 2
+            return x.exp().cummax(1).values.lgamma() * 2
 
     model, x = nn.Sequential(Router(), Router()), torch.zeros(4, 8)
-    with pytest.raises(gpusim.InputError, match="topk, in 0 and 1 more\n  sort, in 0 and 1 more\n"):
+    with pytest.raises(gpusim.InputError, match="cummax, in 0 and 1 more\n  lgamma, in 0 and 1 more\n"):
         gpusim.from_torch(model, x)
-    partial = gpusim.from_torch(model, x, skip=["topk", "aten.sort"])._file
-    assert partial.notes[1] == "These figures leave out the operator topk, in 0 and 1 more."
+    partial = gpusim.from_torch(model, x, skip=["cummax", "aten.lgamma"])._file
+    assert partial.notes[1] == "These figures leave out the operator cummax, in 0 and 1 more."
     assert len(partial.layers) == 3
 
 
@@ -101,13 +101,15 @@ def test_every_operator_that_cannot_be_lowered_is_named():
         (lambda x: x.long() & 3, "bits of whole numbers"),
         (lambda x: x.round(decimals=2), "decimals=2"),
         (lambda x: nn.functional.max_pool1d(x, 2, return_indices=True), "output number 2 is used"),
-        (lambda x: x if x.sum() > 0 else -x, "torch.export cannot trace"),
+        (lambda x: x if x.sum() > 0 else -x, r"cannot trace Calling at test_from_torch.py:\d+ "),
+        (lambda x: x.repeat(1, 2000).sort()[0], "so large a tensor"),
         (lambda x: x.t(), "no kernel to simulate"),
     ],
 )
-def test_the_reason_is_given(function, message):
+def test_the_reason_is_given(function, message, capfd):
     with pytest.raises(gpusim.InputError, match=message):
         gpusim.from_torch(Calling(function), (torch.zeros(4, 8),))
+    assert not capfd.readouterr().err
 
 
 def test_a_cache_may_be_an_argument_and_nothing_is_left_changed():

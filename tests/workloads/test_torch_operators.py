@@ -88,6 +88,20 @@ def reductions(x):
     )
 
 
+def routing(x, ids):
+    weights, chosen = x.topk(3)
+    return (
+        *(weights, chosen, *x.sort(0, descending=False), *ids.flatten().sort(stable=True, descending=True)),
+        *(torch.zeros_like(x).scatter(1, chosen, weights), x.scatter(0, ids[:1, :5], 2.0)),
+        *(x.scatter_add(0, ids, x), x.histc(5, -1, 1.5)),
+    )
+
+
+def bags(weights, ids, shares):
+    weighted = F.embedding_bag(ids, weights, mode="sum", per_sample_weights=shares)
+    return weighted, F.embedding_bag(ids, weights), F.embedding_bag(ids, weights, mode="max")
+
+
 def pools(x):
     return (
         *(
@@ -136,6 +150,7 @@ torch.manual_seed(0)
 # An export takes up to two seconds, so these are left to `-m slow`.
 LONG = ("resampling", "recurrent", "arithmetic", "in place", "encoder", "norms", "transposed", "grouped")
 LONG += ("three sides", "one side", "odd heads", "biased attention", "long sum", "one row", "pools")
+LONG += ("bags", "decoder")
 BLOCK, IMAGE = random(4, 6, 8), random(2, 16, 9, 10)
 CASES = {
     "activations": (activations, 3 * random(5, 16)),
@@ -144,6 +159,8 @@ CASES = {
     "views": (views, BLOCK),
     "gathers": (gathers, BLOCK, whole(4, 2, 3)),
     "embedding": (nn.Embedding(50, 24, padding_idx=0), whole(50, 2, 7)),
+    "bags": (bags, random(50, 24), whole(50, 2, 7), random(2, 7)),
+    "routing": (routing, random(6, 8), whole(6, 4, 8)),
     "reductions": (reductions, BLOCK),
     "long sum": (lambda x: x.abs().mean(), random(192, 256)),
     "column sums": (lambda x: x.sum(0), random(300, 24)),
@@ -201,6 +218,10 @@ CASES = {
         *qkv(16, 16, shared=2, size=24),
     ),
     "encoder": (nn.TransformerEncoderLayer(64, 2, 32, batch_first=True), random(2, 10, 64)),
+    "decoder": (
+        nn.TransformerDecoder(nn.TransformerDecoderLayer(32, 2, 32), 1),
+        *(random(10, 2, 32), random(7, 2, 32), nn.Transformer.generate_square_subsequent_mask(10)),
+    ),
     "recurrent": (Calling(lambda x, lstm: lstm(x)[0], lstm=nn.LSTM(8, 8)), BLOCK[:2]),
 }
 
@@ -229,6 +250,15 @@ ON_EVERY_GPU = ("convolution", "products", "causal attention", "masked attention
 )
 def test_the_kernels_compute_what_pytorch_does(name, config):
     agree(*CASES[name], on=config)
+
+
+@pytest.mark.parametrize(("rows", "experts_used"), [(24, 4), (22, 4), (2, 2)])
+def test_rows_are_dealt_out_evenly_among_experts(rows, experts_used):
+    each = -(-rows // experts_used)
+    x, weights = random(rows, 16), random(4, 8, 16)
+    ends = (each * torch.arange(1, 5, dtype=torch.int32)).clamp(max=rows)
+    experts = Calling(lambda x, w, ends: F.grouped_mm(x.bfloat16(), w.bfloat16().mT, offs=ends))
+    agree(experts, x, weights, ends, tolerance=0.02, flops=2 * rows * 16 * 8)
 
 
 def test_a_written_out_causal_mask_is_recognised():

@@ -26,6 +26,7 @@ class Builder:
     def __init__(self) -> None:
         self.origin = Origin("copy", "")  # Of the operator that is being lowered.
         self.tensors: dict[str, Tensor] = {}
+        self.notes: dict[str, None] = {}  # What the lowering had to assume.
         self._inputs: list[str] = []
         self._weights: set[str] = set()
         self._layers: dict[str, dict[str, Any]] = {}

@@ -1,10 +1,15 @@
 """Has PyTorch export a module's graph, with the operators that gpusim lowers left whole."""
 
 import copy
+import io
+import logging
+import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -67,14 +72,38 @@ def _for_inference(module: Any) -> Iterator[None]:
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)  # It would make a whole encoder layer one operator.
     module.eval()
+    # nn.Transformer would look at a mask's values, which an export does not have.
+    trusting = patch(
+        "torch.nn.modules.transformer._detect_is_causal_mask",
+        lambda mask, is_causal=None, size=None: bool(is_causal),
+        create=True,
+    )
     try:
-        # PyTorch warns of its own deprecations as it exports.
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        with torch.no_grad(), trusting:
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_path)
         for each, mode in modes:
             each.training = mode
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """PyTorch warns of its own deprecations as it exports, and prints the whole graph if it fails."""
+    level = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _place_of(error: Exception) -> str:
+    """The model's own line that was running."""
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__]
+    own = [each for each in frames if not Path(each.filename).is_relative_to(Path(torch.__file__).parent)]
+    return f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
 
 
 def export(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], whole: Collection[str]) -> Any:
@@ -87,7 +116,7 @@ def export(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], whole: Co
     for operator in [each for each in table.keys() if operator_name(each) in whole]:  # noqa: SIM118 (It is no dict.)
         table.pop(operator)
     table.update(torch._decomp.get_decompositions([getattr(torch.ops.aten, name) for name in _DECOMPOSED]))
-    with _for_inference(module):
+    with _for_inference(module), _quietly():
         try:
             return torch.export.export(
                 _Wrapper(module, args, kwargs), inputs, strict=False
@@ -95,7 +124,8 @@ def export(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], whole: Co
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"torch.export cannot trace {type(module).__name__} ({type(error).__name__}: {cause}). "
+                f"torch.export cannot trace {type(module).__name__}{_place_of(error)} "
+                f"({type(error).__name__}: {cause}). "
                 "Check that the module runs on these inputs, and that no branch depends on their values."
             ) from error
 

@@ -9,7 +9,7 @@ import torch
 from gpusim.workloads.formulas.expression import loads
 from gpusim.workloads.networks.file import MOST_ELEMENTS
 from gpusim.workloads.networks.layer import Tensor, weight_range
-from gpusim.workloads.pytorch import attention, movement, pointwise, products, reductions  # noqa: F401
+from gpusim.workloads.pytorch import attention, movement, pointwise, products, reductions, searches  # noqa: F401
 from gpusim.workloads.pytorch.builder import Builder
 from gpusim.workloads.pytorch.export import operator_name, without_wrapper
 from gpusim.workloads.pytorch.table import OPERATORS

@@ -1,4 +1,4 @@
-"""Views, and the operators that gather, join and scatter. Each only changes which element is read."""
+"""Views, and the operators that gather and join. Each only changes which element is read."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from gpusim.workloads.pytorch.table import lowers
 from gpusim.workloads.pytorch.values import CannotLower, Value, broadcast_shape, leading
 
 _MOST_JOINED: Final = 32  # By one kernel.
-_MOST_SEARCHED: Final = 1 << 28
+_MEAN, _MAX = 1, 2  # Modes of an embedding bag.
 
 
 @lowers("alias clone detach lift_fresh_copy")
@@ -188,36 +188,37 @@ def _embed(net: Builder, x: Value, indices: Value, shape: Shape, padding_idx: in
     return _gathered(net, x, [replace(indices, type="int32")], shape)
 
 
+@lowers("embedding_bag", "embedding")
+def _embed_bags(
+    net: Builder,
+    x: Value,
+    indices: Value,
+    offsets: Value,
+    mode: int,
+    per_sample_weights: Value | None,
+    shape: Shape,
+    include_last_offset: bool,
+) -> list[Value | None]:
+    starts, bags = net.constant(offsets), (shape[0], length := indices.count // shape[0])
+    if (
+        starts is None
+        or indices.count % shape[0]
+        or [*starts] != [each * length for each in range(len(starts))]
+    ):
+        raise CannotLower("the sizes of its bags depend on the data. Give the indices as a matrix")
+    rows = _gathered(net, x, [net.reshaped(indices, bags)], (*bags, x.shape[1]))
+    weights = net.reshaped(per_sample_weights, (*bags, 1)) if per_sample_weights else 1
+    terms = net.compute("x * weights", x=rows, weights=1 / length if mode == _MEAN else weights)
+    return [net.reshaped(net.reduced(terms, [1], "max" if mode == _MAX else "sum"), shape), None, None, None]
+
+
 @lowers("index_select")
 def _index_select(net: Builder, x: Value, dim: int, index: Value, shape: Shape) -> Value:
     return _gathered(net, x, [*[None] * x.axis(dim), net.reshaped(index, [index.count])], shape)
 
 
 @lowers("gather")
-def _gather(net: Builder, x: Value, dim: int, index: Value) -> Value:
+def gather(net: Builder, x: Value, dim: int, index: Value) -> Value:
     places = coordinates(x.rank)
     places[dim] = _wrapped(index.expression, x.shape[dim], index.shape)
     return replace(x.viewed(index.shape, places), origin=leading([x.origin, index.origin, net.origin]))
-
-
-@lowers("index_put")
-def _index_put(net: Builder, x: Value, indices: list[Value | None], values: Value) -> Value:
-    """Each place looks for the index that names it, so the whole tensor is written anew."""
-    chosen = [axis for axis, each in enumerate(indices) if each is not None]
-    axis, index = chosen[0], indices[chosen[0]]
-    assert index is not None
-    if len(chosen) == 1 and index.type == "uint8" and values.count == 1:
-        mask = net.reshaped(index, [*index.shape, *[1] * (x.rank - axis - index.rank)])
-        return net.compute("where(mask, value, x)", mask=mask, value=net.reshaped(values, []), x=x)
-    size = x.shape[axis]
-    if len(chosen) > 1 or index.type == "uint8" or index.rank != 1 or size * index.count > _MOST_SEARCHED:
-        raise CannotLower("it takes one short list of indices, or a mask and one value")
-    place, candidate = coordinates(2)
-    names_it = call("eq", index.at([candidate]) % size, place)
-    search = Value((size, index.count), call("where", names_it, candidate, -1), type="int32")
-    source = net.reduced(search, [1], "max").at([coordinates(axis + 1)[axis], 0])
-    values = values.expanded([*x.shape[:axis], index.count, *x.shape[axis + 1 :]])
-    expression = call(
-        "where", call("ge", source, 0), values.moved(axis, size, source).expression, x.expression
-    )
-    return Value(x.shape, expression, leading([x.origin, values.origin, net.origin]))

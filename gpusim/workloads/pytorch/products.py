@@ -112,6 +112,23 @@ def _product_and_sum(net: Builder, x: Value, mat1: Value, mat2: Value, beta: flo
     return net.compute("alpha * y + beta * x", y=multiply(net, mat1, mat2), x=x, alpha=alpha, beta=beta)
 
 
+@lowers("_grouped_mm transformers.grouped_mm_fallback", "linear")
+def _by_experts(
+    net: Builder, x: Value, offs: Value | None, mat2: Value | None = None, weight: Value | None = None
+) -> Value:
+    """Each of several matrices multiplies a run of the rows. Only the data would say how long each run is."""
+    experts = mat2 or weight
+    if experts is None or offs is None or (x.rank, experts.rank) != (2, 3):
+        raise CannotLower("it takes one matrix of rows, and a stack of weights")
+    net.add_output(offs)
+    net.notes["Its router is taken to deal the tokens out evenly among the experts."] = None
+    (rows, k), n = x.shape, experts.shape[2]
+    used = min(rows, experts.shape[0])
+    dealt = net.reshaped(x.padded_to(0, used), [used, -(-rows // used), k])
+    y = multiply(net, dealt, experts.sliced(0, 0, used), flops=2 * x.count * n)
+    return net.reshaped(y, [y.count // n, n]).sliced(0, 0, rows)
+
+
 @lowers("convolution", "convolution")
 def _convolve(
     net: Builder,

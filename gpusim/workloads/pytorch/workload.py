@@ -29,7 +29,7 @@ def from_torch(
         module: A torch.nn.Module. It may be on the meta device, as only the shapes of its weights are used.
         example_inputs: A tensor, a tuple of positional arguments, or a dict of keyword arguments.
         name: What tables and plots call it. The default is the module's class.
-        skip: Operators that cannot be lowered, such as "topk", to leave out. Each result names them.
+        skip: Operators that cannot be lowered, such as "_fft_r2c", to leave out. Each result names them.
         simulate_once: Whether the first of several identical layers stands for them all.
     """
     if importlib.util.find_spec("torch") is None:
@@ -48,7 +48,7 @@ def from_torch(
         raise InputError(f"name is {name!r:.60}. Give some text, or leave it out.")
     name = name or type(module).__name__
     lowering = Lowering(export(module, *_arguments(example_inputs), OPERATORS))
-    notes = [_SOURCE_NOTE, *_skip_notes(name, lowering.refused, skip)]
+    notes = [_SOURCE_NOTE, *lowering.net.notes, *_skip_notes(name, lowering.refused, skip)]
     keys = lowering.net.document()
     if not any(layer.get("timed", True) for layer in keys["layers"]):
         raise InputError(f"{name} only takes views of its inputs, so there is no kernel to simulate.")

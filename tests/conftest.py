@@ -40,6 +40,14 @@ def isolated_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
         yield folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_core() -> Iterator[None]:
+    """pytest's other workers have the rest."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gpusim.run.parallel.ahead.PATIENCE_SECONDS", float("inf"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared_traces() -> Path:
     """Traces that others recorded on real GPUs. They are not part of the repository."""

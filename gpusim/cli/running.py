@@ -41,8 +41,9 @@ class RunOptions:
     sustained: SustainedOption = False
     unknown_opcodes: UnknownOpcodesOption = UnknownOpcodes.ERROR
     jobs: Annotated[
-        int, typer.Option("--jobs", min=1, metavar="N", help="Cores, if the L2 is cold between kernels.")
-    ] = 1
+        int | None,
+        typer.Option("--jobs", min=1, metavar="N", help="The most cores to use. The default is all."),
+    ] = None
     resume: Annotated[Path | None, file_option("--resume", "Go on with an interrupted run's result.")] = None
     timeline_sms: Annotated[
         str, typer.Option("--timeline-sms", metavar="0,1", help="The SMs whose warps --timeline shows.")

@@ -2,8 +2,10 @@
 
 import gc
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import starmap
+from typing import TYPE_CHECKING
 
 from gpusim.config import Config
 from gpusim.hardware.gpu import Gpu
@@ -14,7 +16,11 @@ from gpusim.run.detailed import Options, open_gpu, run_detailed
 from gpusim.run.energy import add_energy
 from gpusim.run.plan import Batch
 from gpusim.run.progress import Progress
-from gpusim.run.twins import Twins
+from gpusim.run.reading import read_in_order
+from gpusim.run.twins import Twins, distinct
+
+if TYPE_CHECKING:
+    from gpusim.run.fast.prepared import Prepared
 
 Runs = Generator[list[KernelRecord], None, None]
 
@@ -24,10 +30,10 @@ class Runner(ExitStack):
 
     def __init__(self, config: Config, options: Options, progress: Progress) -> None:
         super().__init__()
-        self._config, self._options, self._progress = config, options, progress
+        self._set(config, options)
+        self._progress = progress
         self._gpu: Gpu | None = None
         self._twins = Twins()
-        self._model = Model(config) if config.power else None
         self._estimator = None
         if options.fast_budget:
             from gpusim.run.fast.estimate import Estimator  # Here, as it loads NumPy.
@@ -36,25 +42,27 @@ class Runner(ExitStack):
 
     def change(self, config: Config, options: Options) -> None:
         """Go on with the same caches, at another SM clock or with other probes."""
-        self._config, self._options = config, options
+        self._set(config, options)
         self._twins.forget()
-        self._model = Model(config) if config.power else None
         if self._gpu:
             self._gpu.config = config
         if self._estimator:
             self._estimator.set_clock(config)
 
-    def run(self, batch: Batch) -> list[KernelRecord]:
+    def run(self, batch: Batch, prepared: "Prepared | None" = None) -> list[KernelRecord]:
         """Cycles count from the batch's first launch."""
-        return self._twins.recall(batch) or self._twins.remember(batch, self._with_energy(batch))
-
-    def _with_energy(self, batch: Batch) -> list[KernelRecord]:
-        records = self._simulate(batch)
+        if records := self._twins.recall(batch):
+            return records
+        records = self._simulate(batch, prepared)
         if self._model and self._gpu:
             add_energy(records, self._model, self._gpu.plugins.picojoules)
-        return records
+        return self._twins.remember(batch, records)
 
-    def _simulate(self, batch: Batch) -> list[KernelRecord]:
+    def _set(self, config: Config, options: Options) -> None:
+        self._config, self._options = config, options
+        self._model = Model(config) if config.power else None
+
+    def _simulate(self, batch: Batch, prepared: "Prepared | None") -> list[KernelRecord]:
         # A cold GPU has nothing left of earlier kernels, in its caches or anywhere else.
         if self._gpu is None or self._config.l2.between_kernels == "cold":
             self._gpu = None
@@ -75,13 +83,18 @@ class Runner(ExitStack):
             clock.emulate_with(None)
         if self._estimator and len(batch.kernels) == 1:
             gpu.synchronize()
-            return [self._estimator.estimate(*batch.kernels[0], gpu)]
+            return [self._estimator.estimate(*batch.kernels[0], gpu, prepared)]
         return run_detailed(batch.kernels, gpu, self._options, self._progress.running)
 
 
-def run_in_order(batches: Sequence[Batch], config: Config, options: Options, progress: Progress) -> Runs:
-    with Runner(config, options, progress) as runner:
-        yield from map(runner.run, batches)
+def run_in_order(
+    batches: Sequence[Batch], config: Config, options: Options, progress: Progress, jobs: int | None = 1
+) -> Runs:
+    with (
+        Runner(config, options, progress) as runner,
+        closing(read_in_order(batches, config, options, jobs)) as read,
+    ):
+        yield from starmap(runner.run, read)
 
 
 def run_in_parallel(batches: Sequence[Batch], config: Config, options: Options, jobs: int) -> Runs:
@@ -90,13 +103,12 @@ def run_in_parallel(batches: Sequence[Batch], config: Config, options: Options, 
     from gpusim.run.parallel.pool import Pool
 
     install = PluginCode(users_plugins(config)).install
-    twins, distinct = Twins(), dict[int, Batch]()
-    for batch in batches:
-        distinct.setdefault(batch.twin.first if batch.twin else batch.kernels[0][0], batch)
-    with Pool(min(jobs, len(distinct))) as pool:
-        runs = pool.in_order(
-            [partial(_run_alone, each, config, options, install) for each in distinct.values()]
-        )
+    twins, tasks = (
+        Twins(),
+        [partial(_run_alone, each, config, options, install) for each in distinct(batches)],
+    )
+    with Pool(min(jobs, len(tasks))) as pool:
+        runs = pool.in_order(tasks)
         for batch in batches:
             yield twins.recall(batch) or twins.remember(batch, next(runs))
 
@@ -105,4 +117,5 @@ def _run_alone(
     batch: Batch, config: Config, options: Options, install_plugins: Callable[[], None]
 ) -> list[KernelRecord]:
     install_plugins()
-    return next(run_in_order([batch], config, options, Progress([], shown=False, may_advise=False)))
+    (records,) = run_in_order([batch], config, options, Progress([], shown=False, may_advise=False))
+    return records

@@ -53,7 +53,7 @@ def simulate(
     unknown_opcodes: str = "error",
     sustained: bool = False,
     resume: Result | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     progress: bool | None = None,
 ) -> Result:
     """Simulate a workload on a GPU.
@@ -69,7 +69,7 @@ def simulate(
         sustained: Give the steady state of the workload repeated back to back: warm caches, queued launches,
             and the clock that the power limit allows.
         resume: The partial result of an interrupted run, whose kernels are not run again.
-        jobs: Processes to run kernels in. More than one needs `l2.between_kernels: cold`.
+        jobs: The most cores to use. By default a long run uses all that help. The result is the same.
         progress: Show a progress bar on long runs. The default is to do so in a notebook.
     """
     check_choice("mode", mode, ("detailed", "fast"))
@@ -78,7 +78,8 @@ def simulate(
     gpu = nearest_preset(source.binary_version) if config is None else load_config(config)
     Plugins(gpu)  # Refuses an unknown name or parameter, before anything is built.
     check_sustained(sustained, gpu, resume is not None)
-    _check_jobs(jobs, gpu)
+    _check_jobs(jobs)
+    side_by_side = jobs is not None and jobs > 1 and gpu.l2.between_kernels == "cold"
     logged_sms, probes = _logged_sms(timeline, gpu, mode), checked_probes(record, mode)
 
     options = Options(
@@ -87,7 +88,7 @@ def simulate(
         fast_budget=FAST_BUDGET if mode == "fast" else 0,
         probes=probes,
     )
-    if source.is_program and jobs == 1 and not sustained:
+    if source.is_program and not side_by_side and not sustained:
         bar = Progress([], progress, may_advise=mode == "detailed")
         return _simulate_program(cast("Program", source), gpu, options, bar, kernels, resume)
 
@@ -125,10 +126,10 @@ def simulate(
     bar = Progress(batches, progress, may_advise=mode == "detailed")
     if sustained:
         runs = run_sustained(batches, gpu, options, bar, notes)
-    elif jobs == 1:
-        runs = run_in_order(batches, gpu, options, bar)
-    else:
+    elif jobs and side_by_side and len(batches) > 1:
         runs = run_in_parallel(batches, gpu, options, jobs)
+    else:
+        runs = run_in_order(batches, gpu, options, bar, jobs)
     start = end_cycle(records)
     try:
         for batch, finished in zip(batches, runs, strict=True):
@@ -189,14 +190,9 @@ def _simulate_program(
     return result(complete=True)
 
 
-def _check_jobs(jobs: int, config: Config) -> None:
-    if not isinstance(jobs, Integral) or jobs < 1:
+def _check_jobs(jobs: object) -> None:
+    if jobs is not None and not (isinstance(jobs, Integral) and int(jobs) > 0):
         raise InputError(f"jobs is {jobs!r}. Use a whole number, 1 or more.")
-    if jobs > 1 and config.l2.between_kernels != "cold":
-        raise InputError(
-            "With a warm L2 each kernel depends on the last, so they cannot run in several processes. "
-            "Set l2.between_kernels to cold, or use one job."
-        )
 
 
 def _logged_sms(timeline: Iterable[int] | None, config: Config, mode: str) -> tuple[int, ...] | None:

@@ -1,6 +1,7 @@
 """Simulates one of several identical launches, and gives its figures to the others."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Final
 
@@ -10,6 +11,14 @@ from gpusim.run.plan import Batch
 from gpusim.trace.kernel import Span
 
 _ERROR: Final = 0.05  # Twins find the L2 and DRAM in somewhat different states.
+
+
+def distinct(batches: Iterable[Batch]) -> list[Batch]:
+    """Those that are simulated."""
+    firsts: dict[int, Batch] = {}
+    for batch in batches:
+        firsts.setdefault(batch.twin.first if batch.twin else batch.kernels[0][0], batch)
+    return [*firsts.values()]
 
 
 class Twins:
@@ -26,13 +35,16 @@ class Twins:
             or known.number == number
         ):
             return []
-        self._passed_over += batch.twin.spans
+        self.pass_over(batch)
         error = math.hypot(known.estimated_error, _ERROR)
         return [
             replace(
                 known, number=number, label=kernel.header.label, simulated_fraction=0.0, estimated_error=error
             )
         ]
+
+    def pass_over(self, batch: Batch) -> None:
+        self._passed_over += batch.twin.spans if batch.twin else ()
 
     def remember(self, batch: Batch, records: list[KernelRecord]) -> list[KernelRecord]:
         if batch.twin:

@@ -18,8 +18,8 @@ from gpusim.notebook import in_notebook, with_cell_names
 from gpusim.plugins.registry import Plugins, users_plugins
 from gpusim.results.result import Result, load_result
 from gpusim.results.text import caveats
+from gpusim.run.parallel.cores import all_cores
 from gpusim.run.parallel.plugin_code import PluginCode
-from gpusim.run.parallel.pool import all_cores
 from gpusim.run.progress import progress_bar
 from gpusim.run.selection import Selection, select_kernels
 from gpusim.run.simulate import checked_probes

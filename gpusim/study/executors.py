@@ -8,7 +8,8 @@ from typing import Any
 
 from gpusim.errors import InputError, SimulationError
 from gpusim.extras import import_extra
-from gpusim.run.parallel.pool import WORKER_DIED, Pool, has_died
+from gpusim.run.parallel.cores import WORKER_DIED
+from gpusim.run.parallel.pool import Pool, has_died
 from gpusim.study.tasks import Task
 
 # Each task with its error, or "", as it finishes. Closing the generator stops the tasks that are left.

@@ -20,8 +20,9 @@ from gpusim.results.result import Result
 from gpusim.results.tables import PLAIN_TEXT
 from gpusim.results.text import caveats
 from gpusim.run.parallel.background import Background, was_interrupted
+from gpusim.run.parallel.cores import WORKER_DIED
 from gpusim.run.parallel.plugin_code import PluginCode
-from gpusim.run.parallel.pool import WORKER_DIED, has_died
+from gpusim.run.parallel.pool import has_died
 from gpusim.run.selection import Selection
 from gpusim.run.simulate import simulate
 from gpusim.study.controls import Control

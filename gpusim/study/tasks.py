@@ -68,7 +68,8 @@ class Simulate(Task):
     def work(self) -> None:
         if self.plugins:
             self.plugins.install()
-        simulate(self._with_parsed_kernels(), self.config, progress=False, **self.options).save(self.target)
+        workload = self._with_parsed_kernels()
+        simulate(workload, self.config, jobs=1, progress=False, **self.options).save(self.target)
 
     def _with_parsed_kernels(self) -> Workload:
         # A kernel that failed to parse has no file. It is read again here, and gives this point its error.

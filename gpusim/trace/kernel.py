@@ -84,10 +84,15 @@ class Kernel(ABC):
         self.notes: list[str] = []  # Caveats found while reading, each once. They reach the result.
         self.source_lines: dict[tuple[str, int], str] = {}  # Their text, by file and number, where known.
         self.longest_skipped = 0  # About the most instructions in a block that a read passed over, if known.
+        self.checked: dict[str, int] = {}  # By buffer: the elements that were found right as it was read.
 
     @abstractmethod
     def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
         """Yield all blocks, or those with the given ascending numbers, in launch order."""
+
+    def out_of_turn(self) -> "Kernel":
+        """For a read that neither depends on which launches have been read, nor changes later ones."""
+        return self
 
     @abstractmethod
     def fingerprint(self) -> str:

@@ -1,7 +1,7 @@
 """A rough price for each block, to tell how much blocks differ. Only ratios of these cycles are used."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,9 @@ class Costs:
         self._prices: list[tuple[float, float]] = []
         self._paths: dict[int, tuple[list[Step], float, float]] = {}  # The list keeps its id taken.
         self._patterns: dict[Lanes, tuple[int, int]] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_paths": {id(path[0]): path for path in state["_paths"].values()}}
 
     def demands(self, blocks: Iterable[Block]) -> list[Demand]:
         return [self._demand(block) for block in blocks]

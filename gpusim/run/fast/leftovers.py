@@ -12,6 +12,7 @@ from gpusim.run.fast.footprint import PIECE_BYTES, Region
 _BUFFER_GAP = (2 << 20) // PIECE_BYTES  # Sampled pieces less than 2 MiB apart are taken for one buffer.
 _MOST_PROBES = 2048
 _PARTS = 32  # Of a kernel's time.
+_WARMTH_STEPS = 50
 
 
 def resident_share(region: Region, l2: L2Contents, lifetime: float) -> float:
@@ -21,6 +22,11 @@ def resident_share(region: Region, l2: L2Contents, lifetime: float) -> float:
     # A full L2 gives up its old lines at an even rate.
     survival = np.clip(2 * (1 - probes["time"] / lifetime), 0, 1)
     return float(np.mean(survival * [l2.holds(piece >> 1) for piece in probes["piece"].tolist()]))
+
+
+def warmth(resident: Sequence[float]) -> tuple[int, ...]:
+    """The same for shares that are about the same."""
+    return tuple(round(share * _WARMTH_STEPS) for share in resident)
 
 
 def leave_in(l2: L2Contents, regions: Sequence[Region], sampled: bool, lifetime: float) -> None:

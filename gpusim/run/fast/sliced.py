@@ -1,16 +1,21 @@
 """Runs a kernel's sample on a slice of the chip, and scales what it finds to the whole."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gpusim.config import Config
+from gpusim.config.derived import l2_sets
+from gpusim.hardware.memory.cache import Preload
 from gpusim.hardware.memory.l2_contents import L2Contents
 from gpusim.hardware.program.occupancy import usable_sms
 from gpusim.results.figures import running_cycles
 from gpusim.results.records import KernelRecord
+from gpusim.run.detailed import Options, open_gpu, run_detailed
 from gpusim.run.fast import hot_spots, loops
 from gpusim.run.fast.costs import Costs
 from gpusim.run.fast.doubts import (
@@ -28,20 +33,24 @@ from gpusim.run.fast.doubts import (
     traffic_doubt,
 )
 from gpusim.run.fast.footprint import PIECE_BYTES, Footprint
-from gpusim.run.fast.leftovers import Dirt, resident_share
+from gpusim.run.fast.leftovers import Dirt, leave_in, resident_share
 from gpusim.run.fast.reuse import Coverage, WorkingSets
-from gpusim.run.fast.sample import Sample, choose_blocks, instruction_count
+from gpusim.run.fast.sample import Sample, Sampled, choose_blocks, instruction_count
 from gpusim.run.fast.scaling import added, extrapolated, slowed, widened, with_chip_traffic
 from gpusim.run.fast.slice import coalesced_share, slice_of
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
-# Runs blocks on a slice whose L2 finds a share of each range of lines there already.
-RunSlice = Callable[[Kernel, Sequence[Block], Config, list[tuple[int, int, float]]], KernelRecord]
-
 _NEARLY_ALL = 0.999  # A fraction of 1 means an exact result.
 _LONGEST_MISS = 1 / 4  # Of a block's time.
 _CROWDED = 3.0  # Times an even part of the data, on one L2 slice.
+
+
+class SliceRun(NamedTuple):
+    record: KernelRecord
+    straggler: KernelRecord | None  # Alone on the whole chip. Beside the other blocks it would be slower.
+    simulated: int  # Warp instructions.
+    is_extended: bool  # From shorter runs.
 
 
 class SlicedKernel:
@@ -52,29 +61,52 @@ class SlicedKernel:
         costs: Costs,
         per_sm: int,
         config: Config,
-        l2: L2Contents,
-        budget: int,
-        run: RunSlice,
+        options: Options,
     ) -> None:
-        self._kernel, self._sample, self._costs = kernel, sample, costs
-        self._config, self._l2, self._budget, self._run_slice = config, l2, budget, run
+        self._kernel, self.sample, self._costs = kernel, sample, costs
+        self._config, self._options = config, options
         self._wave, self._chip_wave = sample.sms * per_sm, usable_sms(kernel, config, per_sm) * per_sm
-        self._simulated = 0  # Warp instructions.
-        self._is_extended = False  # From shorter runs.
+        self._sectors = np.array([each.sectors for each in costs.demands(sample.blocks)], float)
         total, count = kernel.header.block_count, len(sample.blocks)
         share = sample.count / total
         self._coverage = Coverage(min(share, count / total), share, count, math.ceil(total / self._chip_wave))
         self.footprint = Footprint(kernel, sample.blocks, self._chip_wave, every_line=sample.whole)
         working_sets = WorkingSets(self.footprint.regions, self._coverage)
-        self.reuse = working_sets.reuse(2 * l2.lines / config.l2.partitions, self._shares_in_step())
+        lines = l2_sets(config) * config.l2.ways * config.l2.slices * config.l2.line_size // 128
+        self.reuse = working_sets.reuse(2 * lines / config.l2.partitions, self._shares_in_step())
         self._coalesced = 0.0
         if config.l2.coalescing > 1 and kernel.header.cluster_size == 1:  # Clusters go to the GPCs in turn.
             self._coalesced = coalesced_share(config, sample.blocks, self.footprint, self._coverage.waves)
-        self.resident = [resident_share(each, l2, self.reuse.lifetime) for each in self.footprint.regions]
 
-    def estimate(self, dirt: Dirt) -> tuple[KernelRecord, list[Doubt]]:
-        config, reuse, sample = self._config, self.reuse, self._sample
-        record = widened(self._on_the_slice(), 1 / self._coverage.slice_share, sample.sms / config.sm.count)
+    def sampled(self) -> Kernel:
+        return Sampled(self._kernel, self.sample.blocks)
+
+    def resident(self, l2: L2Contents) -> list[float]:
+        """The share of each region that earlier kernels have left there."""
+        return [resident_share(each, l2, self.reuse.lifetime) for each in self.footprint.regions]
+
+    def leave_in(self, l2: L2Contents) -> None:
+        leave_in(l2, self.footprint.regions, not self.sample.whole, self.reuse.lifetime)
+
+    def run(self, resident: list[float]) -> SliceRun:
+        """Most of the work. It needs nothing else of earlier kernels, so any process can do it."""
+        self._found = [
+            Preload(region.first >> 1, region.last >> 1, 1 - (1 - earlier) * (1 - warm))
+            for region, earlier, warm in zip(
+                self.footprint.regions, self.reuse.fetched_earlier, resident, strict=True
+            )
+            if not region.is_written and (earlier or warm)
+        ]
+        self._simulated, self._is_extended = 0, False
+        record, is_extended = self._on_the_slice(), self._is_extended
+        straggler = self.sample.straggler and self._run_briefly([self.sample.straggler[0]], self._config)
+        return SliceRun(record, straggler, self._simulated, is_extended)
+
+    def estimate(
+        self, run: SliceRun, resident: list[float], dirt: Dirt, l2: L2Contents
+    ) -> tuple[KernelRecord, list[Doubt]]:
+        config, reuse, sample = self._config, self.reuse, self.sample
+        record = widened(run.record, 1 / self._coverage.slice_share, sample.sms / config.sm.count)
         record = with_chip_traffic(record, reuse.readers, reuse.writers, 0, config)
         crossed = round(record.counters["l2.fabric_sectors"] / reuse.fabric_boost())
         reads, joined = record.counters["l2.read_sectors"], record.counters["l2.coalesced_sectors"]
@@ -85,45 +117,43 @@ class SlicedKernel:
         doubts = [
             slice_doubt(record),
             *sample.doubts,
-            capacity_doubt(record, reuse, self._warm_share(), reuse.lifetime < self._coverage.waves),
+            capacity_doubt(record, reuse, self._warm_share(resident), reuse.lifetime < self._coverage.waves),
             traffic_doubt(record, self.footprint.regions, self._coverage),
             sharing_doubt(record, reuse),
             constant_doubt(record),
         ]
-        sectors = np.array([each.sectors for each in self._costs.demands(sample.blocks)], float)
-        doubts.append(scatter_doubt(record, sectors))
-        evicted = dirt.evicted_by(record) + self._late_write_backs(record)
+        doubts.append(scatter_doubt(record, self._sectors))
+        evicted = dirt.evicted_by(record) + (self._late_write_backs(record) if run.is_extended else 0.0)
         doubts.append(eviction_doubt(record, evicted, config))
         record = with_chip_traffic(record, 1, 1, evicted, config)
-        for correction in (self._with_queues, self._with_hot_spots, self._with_outliers):
+        with_outliers = partial(self._with_outliers, run.straggler)
+        for correction in (self._with_queues, partial(self._with_hot_spots, l2), with_outliers):
             record, doubt = correction(record)
             doubts.append(doubt)
-        fraction = min(_NEARLY_ALL, self._simulated / max(1, record.warp_instructions))
+        fraction = min(_NEARLY_ALL, run.simulated / max(1, record.warp_instructions))
         return replace(record, simulated_fraction=fraction), doubts
 
     def _shares_in_step(self) -> list[float]:
         """The first wave starts at once. After it, blocks start one by one as others end."""
-        starts = np.array([block.number / self._chip_wave for block in self._sample.blocks])
-        latency = min(_LONGEST_MISS, MISS_CYCLES / max(1.0, self._sample.mean_duration))
+        starts = np.array([block.number / self._chip_wave for block in self.sample.blocks])
+        latency = min(_LONGEST_MISS, MISS_CYCLES / max(1.0, self.sample.mean_duration))
         return [each.share_in_step(starts * (starts >= 1), latency) for each in self.footprint.regions]
 
     def _late_write_backs(self, record: KernelRecord) -> float:
         """In bytes. Runs that were cut short can end before the L2 is full."""
-        if not self._is_extended:
-            return 0.0
         return max(0.0, PIECE_BYTES * self.reuse.written_back - record.counters["dram.write_bytes"])
 
-    def _warm_share(self) -> float:
+    def _warm_share(self, resident: list[float]) -> float:
         """The part of what the grid reads that earlier kernels have left in the L2."""
         read = [
             (len(region.touches), warm)
-            for region, warm in zip(self.footprint.regions, self.resident, strict=True)
+            for region, warm in zip(self.footprint.regions, resident, strict=True)
             if not region.is_written
         ]
         return sum(size * warm for size, warm in read) / max(1, sum(size for size, _ in read))
 
     def _on_the_slice(self) -> KernelRecord:
-        sample, count = self._sample, len(self._sample.blocks)
+        sample, count = self.sample, len(self.sample.blocks)
         part = slice_of(self._config, sample.sms, self._coverage.slice_share, self.reuse, self._coalesced)
         record = self._run_briefly(sample.blocks, part)
         if sample.count - count < self._wave:
@@ -142,24 +172,22 @@ class SlicedKernel:
         delay, doubt = queueing(record, self.reuse, self._coverage.waves)
         return slowed(record, running_cycles(record) * (1 + delay), self._config), doubt
 
-    def _with_hot_spots(self, record: KernelRecord) -> tuple[KernelRecord, Doubt]:
+    def _with_hot_spots(self, l2: L2Contents, record: KernelRecord) -> tuple[KernelRecord, Doubt]:
         config, use = self._config, max(record.utilisation["l2"], record.utilisation["dram"])
-        contended = hot_spots.contended_cycles(self.footprint, self._coverage, self._wave, self._l2, config)
+        contended = hot_spots.contended_cycles(self.footprint, self._coverage, self._wave, l2, config)
         if contended > running_cycles(record) / 4:
             what = "for atomics on" if self.footprint.atomics().any() else "for"
             record = slowed(record, contended / 2, config)  # A piece has one sector in use, or two.
             error = max(UNBOUNDED, 1 - running_cycles(record) / contended)
             return record, Doubt(error, f"its blocks contend {what} the same lines")
-        crowding = hot_spots.imbalance(self.footprint, self._l2, config)
+        crowding = hot_spots.imbalance(self.footprint, l2, config)
         is_crowded = crowding > _CROWDED and crowding * use > 1 / 2
         return record, Doubt(UNBOUNDED * is_crowded, "its addresses crowd into a few slices of the L2")
 
-    def _with_outliers(self, record: KernelRecord) -> tuple[KernelRecord, Doubt]:
-        """The last of them runs alone on the whole chip. Beside the other blocks it would be slower."""
-        if self._sample.straggler is None:
+    def _with_outliers(self, alone: KernelRecord | None, record: KernelRecord) -> tuple[KernelRecord, Doubt]:
+        if alone is None or self.sample.straggler is None:
             return record, Doubt(0, "")
-        block, outliers = self._sample.straggler
-        alone = self._run_briefly([block], self._config)
+        _, outliers = self.sample.straggler
         others = running_cycles(record) * (1 + outliers.work)
         hindrance = min((1 - outliers.start) * others, running_cycles(alone)) / 2
         end = max(others, outliers.start * others + running_cycles(alone) + hindrance)
@@ -167,7 +195,7 @@ class SlicedKernel:
         return added(record, alone, outliers.times, end, self._config), doubt
 
     def _run_briefly(self, blocks: Sequence[Block], config: Config) -> KernelRecord:
-        share = 2 * self._budget / max(1, sum(map(instruction_count, blocks)))
+        share = 2 * self._options.fast_budget / max(1, sum(map(instruction_count, blocks)))
         runs = loops.short_runs(self._kernel, blocks, share, self._work) if share < 1 / 2 else None
         if runs is None:
             return self._run(blocks, config)
@@ -175,14 +203,9 @@ class SlicedKernel:
         return extrapolated(self._run(runs.short, config), self._run(runs.long, config), runs.steps, config)
 
     def _run(self, blocks: Sequence[Block], config: Config) -> KernelRecord:
-        found = [
-            (region.first >> 1, region.last >> 1, 1 - (1 - earlier) * (1 - warm))
-            for region, earlier, warm in zip(
-                self.footprint.regions, self.reuse.fetched_earlier, self.resident, strict=True
-            )
-            if not region.is_written and (earlier or warm)
-        ]
-        record = self._run_slice(self._kernel, blocks, config, found)
+        with open_gpu(config) as gpu:
+            gpu.l2.preload(self._found)
+            (record,) = run_detailed([(0, Sampled(self._kernel, blocks))], gpu, self._options, lambda _: None)
         self._simulated += record.warp_instructions
         return record
 

@@ -8,20 +8,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from multiprocessing import resource_tracker
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import loky  # type: ignore[import-untyped, unused-ignore]
 
 from gpusim.errors import SimulationError
+from gpusim.run.parallel.cores import WORKER_DIED
 
 Answer = TypeVar("Answer")
-
-WORKER_DIED: Final = "A worker process died. If memory ran out, use fewer jobs."
-
-
-def all_cores() -> int:
-    """The cores that this process may use, within its affinity and its container's quota."""
-    return int(loky.cpu_count())
 
 
 def has_died(future: Future[Answer]) -> bool:

@@ -1,5 +1,6 @@
 """Launches compiled for one GPU, and the device memory that they pass to each other."""
 
+import copy
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from gpusim.emulator.recorder import Instructions
 from gpusim.emulator.toolchain import digest
 from gpusim.errors import InputError
 from gpusim.trace.clock import Readings
-from gpusim.trace.kernel import KernelHeader
+from gpusim.trace.kernel import Kernel, KernelHeader
 from gpusim.trace.source_lines import source_lines
 from gpusim.workloads.launch.buffers import Buffer
 from gpusim.workloads.launch.code import text_of
@@ -118,11 +119,13 @@ class Session:
         device = self._device = self._take(len(self.launches))
         return {name: self._array(device, name).copy() for name in self.buffers}
 
-    def emulate(self, index: int, numbers: Sequence[int] | None, notes: list[str]) -> Iterator[Batch]:
+    def emulate(
+        self, index: int, numbers: Sequence[int] | None, notes: list[str], in_turn: bool
+    ) -> Iterator[Batch]:
         """Run a launch, or some of its blocks. Memory is kept only if it is as a whole run leaves it."""
         position = self._device.position if self._device and self._device.position <= index else 0
         behind = any(each.timed for each in self.launches[position:index])
-        skips = self.launches[index].standalone and (numbers is not None or behind)
+        skips = self.launches[index].standalone and (numbers is not None or behind or not in_turn)
         device = self._set_up_only(index) if skips else self._take(index)
         yield from self._run(device, index, numbers, notes)
         if numbers is None and not skips:
@@ -230,7 +233,8 @@ class Session:
 class EmulatedKernel(LazyKernel):
     def __init__(self, session: Session, index: int, origin: str) -> None:
         super().__init__(session.header(index), origin)
-        self._session, self._index = session, index
+        self._session, self._index, self._in_turn = session, index, True
+        self.checked = session.checked
         cubin, entry, _, notes = session.built[index]
         self.notes += [*notes, *session.launches[index].notes]
         program = load_program(cubin, entry.name)
@@ -250,7 +254,12 @@ class EmulatedKernel(LazyKernel):
         return self._session.launches[self._index].check is not None
 
     def batches(self, numbers: Sequence[int] | None) -> Iterator[Batch]:
-        return self._session.emulate(self._index, numbers, self.notes)
+        return self._session.emulate(self._index, numbers, self.notes, self._in_turn)
+
+    def out_of_turn(self) -> Kernel:
+        kernel = copy.copy(self)
+        kernel._in_turn = False
+        return kernel
 
     def fingerprint(self) -> str:
         return self._session.fingerprint(self._index)

@@ -49,6 +49,9 @@ class _Relabelled(Kernel):
     def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
         return self._kernel.blocks(numbers)
 
+    def out_of_turn(self) -> Kernel:
+        return _Relabelled(self._kernel.out_of_turn(), self.header.label)
+
     def fingerprint(self) -> str:
         return self._kernel.fingerprint()
 

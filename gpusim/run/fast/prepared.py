@@ -1,0 +1,74 @@
+"""All that fast mode can do for a kernel before it knows what earlier ones have left in the L2."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gpusim.config import Config
+from gpusim.hardware.program.occupancy import occupancy, usable_sms
+from gpusim.run.detailed import Options
+from gpusim.run.fast.costs import Costs
+from gpusim.run.fast.doubts import ROUGH, Doubt, NeedsDetailError, combined, config_doubts
+from gpusim.run.fast.sample import AFFORDABLE_BUDGETS, Sample, Sampler, instruction_count
+from gpusim.run.fast.sliced import SlicedKernel, SliceRun
+from gpusim.run.snapshot import Findings, Snapshot
+from gpusim.trace.kernel import Kernel
+
+
+class Prepared(NamedTuple):
+    sliced: SlicedKernel | None = None
+    work: int | None = None  # The same for launches that do the same.
+    is_small: bool = False  # Enough to be simulated whole.
+    refusal: str = ""  # Why no slice can stand for it.
+    guess: list[float] | None = None  # At `SlicedKernel.resident`, with which its slice has been started.
+    early: Callable[[], SliceRun | None] | None = None  # Waits for that.
+
+    @property
+    def needs_all_blocks(self) -> bool:
+        return bool(self.refusal) and not (self.sliced and self.sliced.sample.whole)
+
+
+def prepare(kernel: Kernel, config: Config, options: Options) -> Prepared:
+    if kernel.header.sms is not None:
+        return Prepared(refusal="its stream has only some of the SMs")
+    per_sm, budget = occupancy(kernel, config).blocks, options.fast_budget
+    costs = Costs(kernel, config, per_sm)
+    try:
+        sample = Sampler(kernel, costs, usable_sms(kernel, config, per_sm), per_sm, budget).sample()
+    except NeedsDetailError as reason:
+        return Prepared(refusal=str(reason))
+    sliced = SlicedKernel(Snapshot(kernel, Findings.of(kernel)), sample, costs, per_sm, config, options)
+    counts, work = [*map(instruction_count, sample.blocks)], _work(kernel, sample, sliced.footprint.layout)
+    if sample.whole and sum(counts) <= 2 * budget:
+        return Prepared(sliced, work, is_small=True)
+    size = kernel.header.block_count * statistics.fmean(counts)
+    return Prepared(sliced, work, refusal=refusal([*sample.doubts, *config_doubts(config)], size, budget))
+
+
+def refusal(doubts: Sequence[Doubt], instructions: float, budget: int) -> str:
+    """Why to simulate it in full, if an estimate would be rough and the detailed mode is affordable."""
+    error, reason = combined(doubts)
+    return reason if error > ROUGH and instructions <= AFFORDABLE_BUDGETS * budget else ""
+
+
+def _work(kernel: Kernel, sample: Sample, layout: int) -> int:
+    """A digest of what the blocks do and in which order, whichever buffers they do it to."""
+    paths: dict[int, int] = {}
+    warps = []
+    for block in sample.blocks:
+        for warp in block.warps:
+            if id(warp.steps) not in paths:
+                paths[id(warp.steps)] = hash(tuple((step.index, step.mask) for step in warp.steps))
+            warps.append(
+                (
+                    paths[id(warp.steps)],
+                    hash(
+                        tuple((lanes.offsets, lanes.skewed, lanes.cuts, lanes.rows) for lanes in warp.lanes)
+                    ),
+                )
+            )
+    code = tuple(each.text or each.opcode.name for each in kernel.instructions)
+    return hash(
+        (replace(kernel.header, stream=0, label="", after=()), code, tuple(warps), layout, sample.survey)
+    )

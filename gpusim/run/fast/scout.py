@@ -1,0 +1,57 @@
+"""Guesses what a kernel will find in the L2, so that its slice can start before earlier kernels have ended.
+
+The guess is exact after kernels that were sampled. A slice that was started on a wrong one is run again.
+"""
+
+from functools import cached_property, partial
+
+from gpusim.config import Config
+from gpusim.hardware.memory.l2_contents import L2Contents
+from gpusim.plugins.registry import Plugins, users_plugins
+from gpusim.run.fast.leftovers import warmth
+from gpusim.run.fast.prepared import Prepared
+from gpusim.run.plan import Batch
+from gpusim.run.twins import Twins
+
+
+class Scout:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._twins = Twins()
+        self._started: set[object] = set()
+
+    @cached_property
+    def _l2(self) -> L2Contents | None:
+        """None with a user's plug-ins, whose state and whose prints belong in the user's process."""
+        return None if users_plugins(self._config) else L2Contents(self._config, Plugins(self._config))
+
+    def pass_over(self, batch: Batch) -> None:
+        self._twins.pass_over(batch)
+
+    def guess(self, batch: Batch, prepared: Prepared) -> list[float] | None:
+        """None if its slice is not likely to be needed."""
+        if (l2 := self._l2) is None:
+            return None
+        if self._config.l2.between_kernels == "warm":
+            self._twins.catch_up(l2)
+        for copy in batch.copies:
+            l2.fill(copy.address, copy.size)
+        if prepared.sliced is None or prepared.is_small or prepared.refusal:
+            return None
+        resident = prepared.sliced.resident(l2)
+        if (key := (prepared.work, warmth(resident))) in self._started:
+            return None
+        self._started.add(key)
+        return resident
+
+    def start(self, prepared: Prepared, guess: list[float]) -> object:
+        from gpusim.run.parallel.relay import Aside  # Here, as a short run never gets so far.
+
+        assert prepared.sliced
+        return Aside(partial(prepared.sliced.run, guess))
+
+    def follow(self, prepared: Prepared) -> None:
+        if self._config.l2.between_kernels == "cold":
+            self.__dict__.pop("_l2", None)
+        elif self._l2 and prepared.sliced:
+            prepared.sliced.leave_in(self._l2)

@@ -1,0 +1,50 @@
+"""An iterator that moves to another process, once it has proved slow enough to be worth one."""
+
+import math
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+from gpusim.run.parallel.cores import cores_for_forks
+
+PATIENCE_SECONDS = 0.2  # About ten times what a fork costs.
+
+
+class Ahead(ExitStack):
+    """The fork goes on from the very item that was reached, so the items are the same either way."""
+
+    def __init__(self, jobs: int | None) -> None:
+        super().__init__()
+        self.is_forked = False  # In both processes.
+        self._jobs = jobs
+
+    def follow(self, items: Generator[Any, None, None]) -> Iterator[Any]:
+        self.enter_context(closing(items))  # Only after the fork has ended, as they share its open files.
+        return self._follow(items)
+
+    def _follow(self, items: Iterator[Any]) -> Iterator[Any]:
+        patience, asked = math.inf if self._jobs == 1 else PATIENCE_SECONDS, time.thread_time()
+        for item in items:
+            patience -= time.thread_time() - asked
+            if patience < 0:
+                patience = math.inf
+                if rest := self._hand_over(items):
+                    yield item
+                    yield from rest
+                    return
+            yield item
+            asked = time.thread_time()
+
+    def _hand_over(self, items: Iterator[Any]) -> Iterator[Any] | None:
+        from gpusim.run.parallel.relay import fork_for, relayed  # Here, as a short run never gets so far.
+
+        if (jobs := cores_for_forks(self._jobs)) > 1:
+            self.is_forked = True
+            with suppress(OSError):  # With no room for a process, this one does it all.
+                fork = fork_for(items, jobs)
+                self.callback(fork.stop)
+                fork.start()
+                return relayed(fork)
+        self.is_forked = False
+        return None

@@ -1,0 +1,119 @@
+"""Reads and emulates a run's kernels in order, ahead of the chip if there is a core for that.
+
+Each kernel gives a stream of items, which are the same in one process as in two: findings whenever there are
+new ones, what fast mode has prepared, the blocks if all are to be simulated, and an end.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Final
+
+from gpusim.config import Config
+from gpusim.run.detailed import Options
+from gpusim.run.parallel.ahead import Ahead
+from gpusim.run.plan import Batch
+from gpusim.run.snapshot import Findings, Snapshot
+from gpusim.run.twins import distinct
+from gpusim.trace.block import Block
+from gpusim.trace.kernel import Kernel
+
+if TYPE_CHECKING:
+    from gpusim.run.fast.prepared import Prepared
+
+_END: Final = "end"
+
+
+def read_in_order(
+    batches: Sequence[Batch], config: Config, options: Options, jobs: int | None
+) -> Generator[tuple[Batch, "Prepared | None"], None, None]:
+    """Each batch is to be run before the next is asked for."""
+    # The chip decides in what order overlapping kernels are read, and what a kernel reads from the clock.
+    if any(len(batch.kernels) > 1 or batch.kernels[0][1].clock for batch in batches):
+        yield from ((batch, None) for batch in batches)
+        return
+    simulated = {id(batch) for batch in distinct(batches)}
+    with Ahead(jobs) as ahead:
+        if options.fast_budget:
+            from gpusim.run.fast.prepared import prepare  # Here, as it loads NumPy.
+
+            items = ahead.follow(_samples(batches, simulated, config, options, ahead))
+        else:
+            items = ahead.follow(_blocks_of([each for each in batches if id(each) in simulated]))
+        for batch in batches:
+            if id(batch) not in simulated:
+                yield batch, None
+                continue
+            ((number, kernel),), prepared = batch.kernels, None
+            relayed = _Relayed(kernel, items)
+            if options.fast_budget:
+                relayed.catch_up = partial(prepare, kernel, config, options) if ahead.is_forked else None
+                prepared = next(relayed.items)
+                prepared = prepared._replace(early=partial(next, relayed.items))
+            yield replace(batch, kernels=[(number, relayed)]), prepared
+            for _ in relayed.items:
+                pass
+
+
+class _Relayed(Snapshot):
+    def __init__(self, kernel: Kernel, items: Iterator[Any]) -> None:
+        super().__init__(kernel)
+        self._kernel, self.checked = kernel, kernel.checked
+        self.items = self._own(items)
+        self.catch_up: Callable[[], object] | None = None  # Repeats here what the fork has read of it.
+
+    def blocks(self, numbers: Sequence[int] | None = None) -> Iterator[Block]:
+        assert numbers is None
+        return self.items
+
+    def out_of_turn(self) -> Kernel:
+        if self.catch_up:
+            self.catch_up()
+        return self._kernel.out_of_turn()
+
+    def _own(self, items: Iterator[Any]) -> Iterator[Any]:
+        while not isinstance(item := next(items), str):
+            if isinstance(item, Findings):
+                self.learn(item)
+            else:
+                yield item
+
+
+def _blocks_of(batches: Sequence[Batch]) -> Generator[object, None, None]:
+    for batch in batches:
+        yield from _blocks(batch.kernels[0][1])
+        yield _END
+
+
+def _blocks(kernel: Kernel) -> Iterator[object]:
+    yield (sent := Findings.of(kernel))
+    for block in kernel.blocks():
+        if not sent.hold_for(kernel):
+            yield (sent := Findings.of(kernel, sent.known + len(sent.instructions)))
+        yield block
+    yield Findings.of(kernel, sent.known + len(sent.instructions))
+
+
+def _samples(
+    batches: Sequence[Batch], simulated: set[int], config: Config, options: Options, ahead: Ahead
+) -> Generator[object, None, None]:
+    from gpusim.run.fast.prepared import prepare
+    from gpusim.run.fast.scout import Scout
+
+    scout = Scout(config)
+    for batch in batches:
+        if id(batch) not in simulated:
+            scout.pass_over(batch)
+            continue
+        kernel, is_forked = batch.kernels[0][1], ahead.is_forked
+        prepared = prepare(kernel, config, options)
+        guess = scout.guess(batch, prepared) if is_forked else None
+        yield prepared._replace(guess=guess)
+        if guess is not None:
+            yield scout.start(prepared, guess)
+        yield from (
+            _blocks(kernel) if prepared.needs_all_blocks else [Findings.of(kernel, len(kernel.instructions))]
+        )
+        yield _END
+        if ahead.is_forked and batch is not batches[-1]:
+            scout.follow(prepared)

@@ -28,7 +28,7 @@ class Meter:
     def _watch(self):
         """At one moment, since the peaks of two processes may lie apart. A shared page counts once."""
         me = psutil.Process()
-        while not self._done.wait(0.5):
+        while not self._done.wait(1):
             total = 0
             for process in (me, *me.children(recursive=True)):
                 with suppress(psutil.Error):

@@ -1,6 +1,7 @@
 """Runs a trace's batches, one after another or in several processes."""
 
 import gc
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 Runs = Generator[list[KernelRecord], None, None]
 
+_COLLECTING_SHARE = 0.01
+
 
 class Runner(ExitStack):
     """Runs batches as they come, and keeps the GPU between them."""
@@ -34,6 +37,7 @@ class Runner(ExitStack):
         self._progress = progress
         self._gpu: Gpu | None = None
         self._twins = Twins()
+        self._next_collection = 0.0
         self._estimator = None
         if options.fast_budget:
             from gpusim.run.fast.estimate import Estimator  # Here, as it loads NumPy.
@@ -62,6 +66,12 @@ class Runner(ExitStack):
         self._config, self._options = config, options
         self._model = Model(config) if config.power else None
 
+    def _collect(self) -> None:
+        """What the last kernels' readers left. It walks the chip too, so it gets a small part of the time."""
+        if (start := time.monotonic()) > self._next_collection:
+            gc.collect(0)
+            self._next_collection = start + (time.monotonic() - start) / _COLLECTING_SHARE
+
     def _simulate(self, batch: Batch, prepared: "Prepared | None") -> list[KernelRecord]:
         # A cold GPU has nothing left of earlier kernels, in its caches or anywhere else.
         if self._gpu is None or self._config.l2.between_kernels == "cold":
@@ -69,7 +79,7 @@ class Runner(ExitStack):
             self.close()
             self._gpu = self.enter_context(open_gpu(self._config))
         else:
-            gc.collect(0)  # What the last kernel's reader left.
+            self._collect()
             self._twins.catch_up(self._gpu.l2)
         gpu = self._gpu
         for copy in batch.copies:

@@ -100,20 +100,23 @@ def _samples(
     from gpusim.run.fast.prepared import prepare
     from gpusim.run.fast.scout import Scout
 
-    scout = Scout(config)
-    for batch in batches:
-        if id(batch) not in simulated:
-            scout.pass_over(batch)
-            continue
-        kernel, is_forked = batch.kernels[0][1], ahead.is_forked
+    def items_of(batch: Batch) -> Iterator[object]:
+        ((_, kernel),) = batch.kernels
         prepared = prepare(kernel, config, options)
-        guess = scout.guess(batch, prepared) if is_forked else None
+        guess = scout.guess(batch, prepared, ahead.cores) if ahead.is_forked else None
         yield prepared._replace(guess=guess)
         if guess is not None:
             yield scout.start(prepared, guess)
-        yield from (
-            _blocks(kernel) if prepared.needs_all_blocks else [Findings.of(kernel, len(kernel.instructions))]
-        )
+        if prepared.needs_all_blocks:
+            yield from _blocks(kernel)
+        yield Findings.of(kernel, len(kernel.instructions))
         yield _END
         if ahead.is_forked and batch is not batches[-1]:
             scout.follow(prepared)
+
+    scout = Scout(config)
+    for batch in batches:
+        if id(batch) in simulated:
+            yield from items_of(batch)
+        else:
+            scout.pass_over(batch)

@@ -35,7 +35,8 @@ def fork_at_once(monkeypatch):
 
 def reading(places, kind=Handmade, steps=1):
     warps = [
-        [Line("LDG.E.128 R0, [R8]", at=HEAP + 512 * each, stride=16), *["FADD R0, R0, R1"] * steps] for each in places
+        [Line("LDG.E.128 R0, [R8]", at=HEAP + 512 * each, stride=16), *["FADD R0, R0, R1"] * steps]
+        for each in places
     ]
     return kind([warps[first : first + 2] for first in range(0, len(warps), 2)])
 

@@ -50,7 +50,7 @@ class Estimator:
     def _estimate(self, prepared: Prepared, gpu: Gpu, previous: Hashable) -> KernelRecord:
         if (sliced := prepared.sliced) is None or prepared.refusal:
             raise NeedsDetailError(prepared.refusal)
-        resident, is_whole = sliced.resident(gpu.l2), sliced.sample.whole
+        resident, is_whole = sliced.resident(gpu.l2.holds), sliced.sample.whole
         dirt = round(self.dirt.dirty / self.dirt.capacity, 1)
         # The order of the L2's lines, and which half has a copy, are the last kernel's doing.
         key = (prepared.work, warmth(resident), dirt, previous if self.is_warm and is_whole else None)

@@ -1,6 +1,6 @@
 """What one kernel leaves in the L2 for the next, where it was not simulated whole."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,13 @@ _PARTS = 32  # Of a kernel's time.
 _WARMTH_STEPS = 50
 
 
-def resident_share(region: Region, l2: L2Contents, lifetime: float) -> float:
+def resident_share(region: Region, holds: Callable[[int], bool], lifetime: float) -> float:
     """The part of it that is in the L2 from before, and is used before the kernel has pushed it out."""
     firsts = region.first_touches()
     probes = firsts[:: 1 + len(firsts) // _MOST_PROBES]
     # A full L2 gives up its old lines at an even rate.
     survival = np.clip(2 * (1 - probes["time"] / lifetime), 0, 1)
-    return float(np.mean(survival * [l2.holds(piece >> 1) for piece in probes["piece"].tolist()]))
+    return float(np.mean(survival * [holds(piece >> 1) for piece in probes["piece"].tolist()]))
 
 
 def warmth(resident: Sequence[float]) -> tuple[int, ...]:

@@ -21,6 +21,7 @@ class Prepared(NamedTuple):
     work: int | None = None  # The same for launches that do the same.
     is_small: bool = False  # Enough to be simulated whole.
     refusal: str = ""  # Why no slice can stand for it.
+    is_too_large: bool = False  # For the detailed mode, however rough its estimate.
     guess: list[float] | None = None  # At `SlicedKernel.resident`, with which its slice has been started.
     early: Callable[[], SliceRun | None] | None = None  # Waits for that.
 
@@ -43,7 +44,8 @@ def prepare(kernel: Kernel, config: Config, options: Options) -> Prepared:
     if sample.whole and sum(counts) <= 2 * budget:
         return Prepared(sliced, work, is_small=True)
     size = kernel.header.block_count * statistics.fmean(counts)
-    return Prepared(sliced, work, refusal=refusal([*sample.doubts, *config_doubts(config)], size, budget))
+    reason = refusal([*sample.doubts, *config_doubts(config)], size, budget)
+    return Prepared(sliced, work, refusal=reason, is_too_large=size > AFFORDABLE_BUDGETS * budget)
 
 
 def refusal(doubts: Sequence[Doubt], instructions: float, budget: int) -> str:

@@ -13,12 +13,15 @@ from gpusim.run.fast.prepared import Prepared
 from gpusim.run.plan import Batch
 from gpusim.run.twins import Twins
 
+_FEW_JOBS = 2  # With no core to spare, a guess that a single line could upset is not worth its work.
+
 
 class Scout:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._twins = Twins()
         self._started: set[object] = set()
+        self._is_sure = True  # That the last kernel leaves the L2 as it is here.
 
     @cached_property
     def _l2(self) -> L2Contents | None:
@@ -28,7 +31,7 @@ class Scout:
     def pass_over(self, batch: Batch) -> None:
         self._twins.pass_over(batch)
 
-    def guess(self, batch: Batch, prepared: Prepared) -> list[float] | None:
+    def guess(self, batch: Batch, prepared: Prepared, jobs: int) -> list[float] | None:
         """None if its slice is not likely to be needed."""
         if (l2 := self._l2) is None:
             return None
@@ -38,7 +41,11 @@ class Scout:
             l2.fill(copy.address, copy.size)
         if prepared.sliced is None or prepared.is_small or prepared.refusal:
             return None
-        resident = prepared.sliced.resident(l2)
+        resident = prepared.sliced.resident(l2.holds)
+        if jobs <= _FEW_JOBS and not self._is_sure:
+            most = prepared.sliced.resident(lambda _: True)
+            if any(0 < share < limit for share, limit in zip(resident, most, strict=True)):
+                return None
         if (key := (prepared.work, warmth(resident))) in self._started:
             return None
         self._started.add(key)
@@ -53,5 +60,7 @@ class Scout:
     def follow(self, prepared: Prepared) -> None:
         if self._config.l2.between_kernels == "cold":
             self.__dict__.pop("_l2", None)
-        elif self._l2 and prepared.sliced:
+            return
+        self._is_sure = prepared.is_too_large
+        if self._l2 and prepared.sliced:
             prepared.sliced.leave_in(self._l2)

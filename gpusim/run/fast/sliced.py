@@ -1,7 +1,7 @@
 """Runs a kernel's sample on a slice of the chip, and scales what it finds to the whole."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -81,9 +81,9 @@ class SlicedKernel:
     def sampled(self) -> Kernel:
         return Sampled(self._kernel, self.sample.blocks)
 
-    def resident(self, l2: L2Contents) -> list[float]:
-        """The share of each region that earlier kernels have left there."""
-        return [resident_share(each, l2, self.reuse.lifetime) for each in self.footprint.regions]
+    def resident(self, holds: Callable[[int], bool]) -> list[float]:
+        """The share of each region that earlier kernels have left in an L2 that holds these segments."""
+        return [resident_share(each, holds, self.reuse.lifetime) for each in self.footprint.regions]
 
     def leave_in(self, l2: L2Contents) -> None:
         leave_in(l2, self.footprint.regions, not self.sample.whole, self.reuse.lifetime)

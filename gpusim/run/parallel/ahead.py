@@ -16,8 +16,12 @@ class Ahead(ExitStack):
 
     def __init__(self, jobs: int | None) -> None:
         super().__init__()
-        self.is_forked = False  # In both processes.
+        self.cores = 1  # More once it has forked, in both processes.
         self._jobs = jobs
+
+    @property
+    def is_forked(self) -> bool:
+        return self.cores > 1
 
     def follow(self, items: Generator[Any, None, None]) -> Iterator[Any]:
         self.enter_context(closing(items))  # Only after the fork has ended, as they share its open files.
@@ -39,12 +43,12 @@ class Ahead(ExitStack):
     def _hand_over(self, items: Iterator[Any]) -> Iterator[Any] | None:
         from gpusim.run.parallel.relay import fork_for, relayed  # Here, as a short run never gets so far.
 
-        if (jobs := cores_for_forks(self._jobs)) > 1:
-            self.is_forked = True
+        self.cores = cores_for_forks(self._jobs)
+        if self.is_forked:
             with suppress(OSError):  # With no room for a process, this one does it all.
-                fork = fork_for(items, jobs)
+                fork = fork_for(items, self.cores)
                 self.callback(fork.stop)
                 fork.start()
                 return relayed(fork)
-        self.is_forked = False
+        self.cores = 1
         return None

@@ -16,6 +16,7 @@ Reference = Callable[[Read, Array, Array], Array]
 
 _SAMPLED_ROWS: Final = 64
 _SAMPLED_COLUMNS: Final = 256
+_COMPARED_AT_ONCE: Final = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,12 @@ class Check:
             rows, columns = np.arange(found.shape[0]), np.arange(found.shape[1])
             compared = np.ones(found.shape, bool)
         else:
-            changed = _changed(found, self.unpack(_first_contents(buffer)))
-            rows = _spread(np.flatnonzero(changed.any(axis=1)), _SAMPLED_ROWS)
-            columns = _spread(np.flatnonzero(changed[rows].any(axis=0)), _SAMPLED_COLUMNS)
-            compared = changed[np.ix_(rows, columns)]
+            bits = f"u{found.itemsize}"
+            now, first = found.view(bits), self.unpack(buffer.contents()).view(bits).reshape(found.shape)
+            rows = _spread(_changed_rows(now, first), _SAMPLED_ROWS)
+            changed = now[rows] != first[rows]
+            columns = _spread(np.flatnonzero(changed.any(axis=0)), _SAMPLED_COLUMNS)
+            compared = changed[:, columns]
         if not compared.any():
             return 0
         with np.errstate(all="ignore"):
@@ -66,15 +69,10 @@ class Check:
         return int(compared.sum())
 
 
-def _first_contents(buffer: Buffer) -> Array:
-    first = np.zeros(buffer.size, np.uint8)
-    buffer.fill(first)
-    return first.view(buffer.dtype)
-
-
-def _changed(found: Array, first: Array) -> Array:
-    bits = f"u{found.itemsize}"
-    return np.asarray(found.view(bits) != first.view(bits).reshape(found.shape))
+def _changed_rows(now: Array, first: Array) -> Array:
+    step = max(1, _COMPARED_AT_ONCE // now.shape[1])
+    parts = (slice(start, start + step) for start in range(0, len(now), step))
+    return np.flatnonzero(np.concatenate([(now[part] != first[part]).any(axis=1) for part in parts]))
 
 
 def _spread(indices: Array, most: int) -> Array:

@@ -28,6 +28,7 @@ from gpusim.trace.source_lines import source_lines
 from gpusim.workloads.launch.buffers import Buffer
 from gpusim.workloads.launch.code import text_of
 from gpusim.workloads.launch.plan import Launch, Packer, Stored, check_block, check_grid, cluster_of
+from gpusim.workloads.launch.sparse import SparseMemory, for_sample
 
 _CHECKED_IN_PART: Final = "Only the output of sampled blocks was checked against NumPy."
 
@@ -44,6 +45,7 @@ class _Device:
     memory: GlobalMemory
     buffers: dict[str, Allocation]
     modules: dict[str, Module]
+    first: Mapping[str, Buffer]  # What the buffers started as.
     position: int = 0  # How many launches have run on it.
 
     def read(self, buffer: str, offset: int, size: int) -> bytes:
@@ -126,7 +128,7 @@ class Session:
         position = self._device.position if self._device and self._device.position <= index else 0
         behind = any(each.timed for each in self.launches[position:index])
         skips = self.launches[index].standalone and (numbers is not None or behind or not in_turn)
-        device = self._set_up_only(index) if skips else self._take(index)
+        device = self._set_up_only(index, numbers is not None) if skips else self._take(index)
         yield from self._run(device, index, numbers, notes)
         if numbers is None and not skips:
             device.position, self._device = index + 1, device
@@ -143,16 +145,17 @@ class Session:
     def addresses(self) -> dict[str, int]:
         return {name: each.address for name, each in self._fresh().buffers.items()}
 
-    def _fresh(self) -> _Device:
-        memory = GlobalMemory()
-        buffers = {name: memory.allocate(name, each.size, each.fill) for name, each in self.buffers.items()}
+    def _fresh(self, sparse: Mapping[str, Buffer] | None = None) -> _Device:
+        memory, first = SparseMemory() if sparse else GlobalMemory(), {**self.buffers, **(sparse or {})}
+        buffers = {name: memory.allocate(name, each.size, each.fill) for name, each in first.items()}
         modules = {key: Module(cubin, memory) for key, cubin in self._cubins.items()}
         if any(each.needs_heap for each in modules.values()):
             _ = memory.heap  # It is allocated on first use, which must come before any access.
-        return _Device(memory, buffers, modules)
+        return _Device(memory, buffers, modules, first)
 
-    def _set_up_only(self, index: int) -> _Device:
-        device = self._fresh()
+    def _set_up_only(self, index: int, is_sample: bool = False) -> _Device:
+        check = self.launches[index].check
+        device = self._fresh(for_sample(self.buffers, check.output) if is_sample and check else None)
         needed = (None, self.launches[index].label)
         earlier = enumerate(self.launches[:index])
         self._catch_up(
@@ -224,7 +227,7 @@ class Session:
         grid = module.prepare(program, dispatch, arguments)
         yield from run_grid(program, grid, range(header.block_count) if numbers is None else numbers)
         if check := self.launches[index].check:
-            count = check.run(partial(self._array, device), self.buffers[check.output], numbers is None)
+            count = check.run(partial(self._array, device), device.first[check.output], numbers is None)
             self.checked[check.output] = max(count, self.checked.get(check.output, 0))
             if numbers is not None and _CHECKED_IN_PART not in notes:
                 notes.append(_CHECKED_IN_PART)

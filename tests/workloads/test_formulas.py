@@ -1,9 +1,12 @@
 """Formula layers, and the other keys that version 2 of the network file brings."""
 
+import importlib
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,8 +22,8 @@ INPUTS = "{x: [rows, 64], gain: [64], ids: {shape: [rows], type: int32, range: [
 
 @pytest.fixture
 def network(tmp_path):
-    def load(*layers, top=""):
-        lines = ["parameters: {rows: 32}", f"inputs: {INPUTS}", top, "layers:"]
+    def load(*layers, top="", rows=32):
+        lines = [f"parameters: {{rows: {rows}}}", f"inputs: {INPUTS}", top, "layers:"]
         (tmp_path / "net.yaml").write_text("\n".join([*lines, *(f"  - {{{each}}}" for each in layers)]))
         return gpusim.load_workload(tmp_path / "net.yaml")
 
@@ -152,3 +155,18 @@ def test_a_layer_finds_in_the_l2_what_a_twin_that_was_not_simulated_wrote(networ
 def test_a_twin_is_simulated_if_the_first_is_not_chosen(network):
     result = gpusim.simulate(network(*CHAIN, top="simulate_once: true"), "turing", kernels="3-4")
     assert [(each.label, each.simulated_fraction) for each in result.records] == [("c", 1), ("d", 0)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_sample_of_a_large_layer_takes_little_memory_and_is_checked_in_a_fork_too(network, monkeypatch):
+    monkeypatch.setattr("gpusim.run.parallel.ahead.PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(importlib.import_module("gpusim.run.simulate"), "FAST_BUDGET", 5000)
+    gpu = gpusim.load_config("turing")
+    workload = network(*CHAIN[:2], rows=1 << 21)  # Three tensors of 256 MiB.
+    session = workload._launches(gpu).session(gpu)
+    before = psutil.Process().memory_info().rss
+    for _ in session.emulate(0, [0, 70_000], [], in_turn=True):
+        assert psutil.Process().memory_info().rss - before < 64 << 20
+    assert session.checked == {"a": 2 * 64}
+    gpusim.simulate(workload, gpu, mode="fast", jobs=2)
+    assert session.checked["b"] > 0

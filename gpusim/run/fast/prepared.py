@@ -37,8 +37,8 @@ def prepare(kernel: Kernel, config: Config, options: Options) -> Prepared:
     costs = Costs(kernel, config, per_sm)
     try:
         sample = Sampler(kernel, costs, usable_sms(kernel, config, per_sm), per_sm, budget).sample()
-    except NeedsDetailError as reason:
-        return Prepared(refusal=str(reason))
+    except NeedsDetailError as error:
+        return Prepared(refusal=str(error))
     sliced = SlicedKernel(Snapshot(kernel, Findings.of(kernel)), sample, costs, per_sm, config, options)
     counts, work = [*map(instruction_count, sample.blocks)], _work(kernel, sample, sliced.footprint.layout)
     if sample.whole and sum(counts) <= 2 * budget:

@@ -23,7 +23,7 @@ def main() -> None:
         config, workload = gpusim.load_config(name), gpusim.gemm(*[arguments.size] * 3)
         (kernel,) = workload.trace(config).kernels  # Compiles, which is not timed.
         start = time.process_time()
-        figures = workload.figures(gpusim.simulate(workload, config, mode=arguments.mode))
+        figures = workload.figures(gpusim.simulate(workload, config, mode=arguments.mode, jobs=1))
         seconds = time.process_time() - start
         rates = [f"{figures[key]:.1f}" for key in ("tflops", "peak_tflops")]
         parts = [f"{figures[key]:.0%}" for key in ("share_of_peak", "tensor_utilisation", "wave_efficiency")]

@@ -37,7 +37,7 @@ def forwarding(name, workload):
     seconds, cycles = ([], []), set()
     for turn in range(6):
         start = time.process_time()
-        cycles.add(gpusim.simulate(workload, configs[turn % 2]).cycles)
+        cycles.add(gpusim.simulate(workload, configs[turn % 2], jobs=1).cycles)
         seconds[turn % 2].append(time.process_time() - start)
     without, with_it = map(min, seconds)
     print(

@@ -103,7 +103,7 @@ def cost() -> None:
             events._for_each_lane.cache_clear()
             events._of_mnemonic.cache_clear()
             start = time.process_time()
-            records = gpusim.simulate(name, without).records
+            records = gpusim.simulate(name, without, jobs=1).records
             middle, model = time.process_time(), Model(gpu)
             for record in records:
                 add_energy([record], model, {})

@@ -49,7 +49,7 @@ one_warp, trace, config = sys.argv[1:]
 config = gpusim.load_config(config)
 gpusim.simulate(one_warp, config)
 start = time.process_time()
-result = gpusim.simulate(trace, config)
+result = gpusim.simulate(trace, config, jobs=1)
 seconds = time.process_time() - start
 print(json.dumps([seconds, sum(record.warp_instructions for record in result.records), is_compiled()]))
 """

@@ -104,7 +104,7 @@ SKINNY_TILE = ("--cta_m=64", "--cta_n=64")  # For n = 128, where the usual tile 
 
 
 def command(*arguments: object) -> tuple[dict, float, float]:
-    """Run `gpusim ... --json` on one core. Returns what it printed, its CPU seconds and its peak megabytes."""
+    """Run `gpusim ... --json` on one core. Returns its output, its CPU seconds and its peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         script = "import sys; sys.stdout = open('out.json', 'w'); from gpusim.cli import main; main()"
         usage, _ = run(

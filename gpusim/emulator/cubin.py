@@ -79,7 +79,7 @@ class Entry:
 class Cubin:
     def __init__(self, image: bytes, origin: str, is_library: bool = False) -> None:
         self.image = image
-        self.is_library = is_library  # Whether few of its kernels will be needed.
+        self.is_library = is_library  # Whether most of its kernels' code is left blank.
         self.origin = origin
         self.digest = digest(image)
         self.sections: dict[str, Section] = {}

@@ -45,7 +45,7 @@ class Function(NamedTuple):
 
 def disassemble(cubin: Cubin, name: str) -> Function:
     """All the code in the section of this kernel or function."""
-    body = _sections(cubin, name if cubin.is_library else None).get(name, "")
+    body = _sections(cubin, _listed_with(cubin, name)).get(name, "")
     lines: list[Line] = []
     labels: dict[str, int] = {}
     file, line, is_caller = "", 0, False
@@ -65,16 +65,27 @@ def disassemble(cubin: Cubin, name: str) -> Function:
     return Function(lines, labels)
 
 
+def _listed_with(cubin: Cubin, name: str) -> tuple[str, ...]:
+    """Nothing, for all. nvdisasm is slow to start, so a library's kernels that have code go together."""
+    if not cubin.is_library:
+        return ()
+    if name not in cubin.entries:
+        return (name,)
+    return tuple(
+        each for each in cubin.entries if each == name or any(cubin.sections[f".text.{each}"].data[:16])
+    )
+
+
 @lru_cache(maxsize=1)
-def _sections(cubin: Cubin, only: str | None) -> dict[str, str]:
-    key = cubin.digest if only is None else digest(cubin.digest, only)
+def _sections(cubin: Cubin, only: tuple[str, ...]) -> dict[str, str]:
+    key = digest(cubin.digest, *only) if only else cubin.digest
     if not (data := recall("listings", key)):
         remember("listings", key, data := _run_nvdisasm(cubin, only))
     listing = data.decode(errors="replace")
     return {each.partition(",")[0]: each for each in listing.split("\t.section\t.text.")[1:]}
 
 
-def _run_nvdisasm(cubin: Cubin, only: str | None) -> bytes:
+def _run_nvdisasm(cubin: Cubin, only: tuple[str, ...]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.cubin").write_bytes(cubin.image)
         command = [
@@ -84,8 +95,9 @@ def _run_nvdisasm(cubin: Cubin, only: str | None) -> bytes:
             "--print-line-info-inline",
             "kernel.cubin",
         ]
-        if only is not None:
-            command += ["-fun", str([each.name for each in cubin.symbols].index(only))]
+        if only:
+            names = [each.name for each in cubin.symbols]
+            command += ["-fun", ",".join(str(names.index(each)) for each in only)]
         seconds = _LEAST_SECONDS + len(cubin.image) // _BYTES_A_SECOND
         done = run_tool("nvdisasm", cubin.origin, command, folder, seconds)
     if done.returncode:

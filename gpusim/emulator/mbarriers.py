@@ -13,9 +13,7 @@ from gpusim.emulator.arrays import Array
 from gpusim.emulator.divergence import Paths, State
 from gpusim.emulator.registers import Fault
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT, Signal
-from gpusim.trace.signals import MAX_COUNT, expected_arrivals
-
-PHASE_BIT: Final = 63
+from gpusim.trace.signals import MAX_COUNT, PHASE_BIT, expected_arrivals
 
 _BYTES: Final = (1 << 21) - 1
 _EXPECTED_BIT, _BYTES_BIT, _PENDING_BIT = 1, 21, 43

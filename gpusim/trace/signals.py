@@ -7,6 +7,7 @@ from typing import Final
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT, Async, Signal
 
 MAX_COUNT: Final = (1 << 20) - 1
+PHASE_BIT: Final = 63  # Of an mbarrier object.
 
 # A lane's arrivals and bytes, each as a constant and a multiple of its operand.
 Effect = tuple[int, int, int, int]
@@ -54,7 +55,10 @@ def expected_arrivals(state: int) -> int:
 
 @lru_cache(maxsize=1 << 10)
 def initialisation(barrier: int, state: int) -> Async:
-    return Async((Signal(barrier, expected=expected_arrivals(state), resets=True),))
+    """cuBLAS writes objects that start in phase 1, which is as if phase 0 had had its arrivals."""
+    expected = expected_arrivals(state)
+    reset = Signal(barrier, expected=expected, resets=True)
+    return Async((reset, Signal(barrier, expected)) if state >> PHASE_BIT else (reset,))
 
 
 @lru_cache(maxsize=1 << 12)

@@ -83,10 +83,17 @@ def other_memory():
         pinned[32:] = range(1, 33)
 
 
+def tensor(address, size):
+    report = ctypes.CDLL(None)["_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"]
+    report(*map(ctypes.c_int64, (address, size, 0, 0, 1)))
+
+
 driver.start(cubin, ctypes.c_size_t(len(cubin)))
 x, y, rows, unreached = allocate(0, 1 << 20), allocate(8, 128), allocate(16, 16), allocate(24, 1 << 20)
 if case != "quiet":
     space[24 << 20 : 25 << 20], space[4096 : 1 << 20] = os.urandom(1 << 20), os.urandom((1 << 20) - 4096)
+if case == "tensors":  # The second takes the place of the first, which ended where it has its data.
+    tensor(ctypes.addressof(x), 64), tensor(ctypes.addressof(x), 300 << 10)
 x[:32] = range(32)
 call("cuMemcpyHtoD_v2", ctypes.addressof(x), 0, 128)
 scale(2)

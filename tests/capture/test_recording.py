@@ -30,6 +30,13 @@ def test_memory_is_stored_once_and_only_if_a_launch_can_reach_it(plain, capture)
     assert 2 << 20 < capture("--all-memory")[0].stat().st_size < 1.05 * (2 << 20)
 
 
+def test_of_an_allocation_that_pytorch_cuts_up_only_the_tensor_is_stored(capture):
+    """The tensor has 300 KiB, and all but its first page is noise."""
+    path, _ = capture(case="tensors")
+    assert 296 << 10 < path.stat().st_size < 320 << 10
+    assert invoke("replay", path).status == 0
+
+
 def test_only_the_code_of_launched_kernels_is_stored(plain, cubin):
     opened = Capture(plain)
     image = opened.contents(opened.launches[0].cubin, 2 * len(opened.launches)).tobytes()

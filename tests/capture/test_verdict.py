@@ -32,6 +32,20 @@ def test_a_sum_that_cancels_is_judged_by_its_neighbours():
     assert match([1e-6, 1e-6], [1e-6, -1e-6], np.float32, "FADD") is Match.DIFFERENT
 
 
+def test_so_it_is_where_the_gpu_wrote_what_was_there_already():
+    real, emulated = (np.array([100, each], np.float32).view(np.uint8) for each in (1e-6, -1e-6))
+    assert compare(0, real, real, emulated, floats_of(["FADD"])).match is Match.CLOSE
+
+
+def test_a_few_of_attentions_sums_may_show_a_narrow_terms_rounding():
+    attention = "MUFU.EX2", "F2FP.F16.F32.PACK_AB", "HMMA.16816.F32"
+    off = 1 + 2**-10 + 2**-14
+    assert match([1, 1, 1, 1], [1, 1, 1, off], np.float32, *attention) is Match.CLOSE
+    assert match([1, 1, 1, 1], [1, 1, off, off], np.float32, *attention) is Match.DIFFERENT
+    assert match([1, 1, 1, 1], [1, 1, 1, 1.01], np.float32, *attention) is Match.DIFFERENT
+    assert match([1, 1, 1, 1], [1, 1, 1, off], np.float32, *attention[1:]) is Match.DIFFERENT
+
+
 def test_integers_must_be_equal():
     assert match([1 << 30], [(1 << 30) + 1], np.int32, "IADD3", "HFMA2.MMA") is Match.DIFFERENT
     assert match([5_000_000], [5_000_001], np.int32, "FFMA") is Match.DIFFERENT

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import gpusim
+from gpusim.hardware.sm.mbarrier import Mbarrier
 from gpusim.isa.opcode import Space
 from gpusim.trace.block import Async, Signal
+from gpusim.trace.signals import initialisation
 
 SOURCE = Path(__file__).with_name("asynchronous.cu")
 TILE = 8192
@@ -261,6 +263,14 @@ def test_each_wait_of_a_pipeline_is_recorded_once_with_its_phase(hopper):
     assert consumer == inits + [each for pair in rounds for each in pair]
     waits = [each.waits for _, _, each in accesses(workload, hopper, "SYNCS.PHASECHK", warp=1) if each.waits]
     assert waits == [((BARRIER + 8, parity),) for parity in (1, 0, 1, 0)]
+
+
+def test_an_object_that_is_written_in_phase_1_starts_there_on_the_chip_too():
+    """No PTX makes one. This is cuBLAS's, for six arrivals."""
+    barrier = Mbarrier()
+    for signal in initialisation(BARRIER, 0xFFFFD000_001FFFF4).signals:
+        barrier.signal(signal, 0)
+    assert (barrier.passes(0), barrier.passes(1), barrier.pending) == (True, False, 6)
 
 
 def test_lanes_can_wait_for_a_lane_of_their_own_warp(hopper):

@@ -14,7 +14,6 @@ from gpusim.emulator.addressing import (
     without_idle_lanes,
 )
 from gpusim.emulator.arrays import LANES, Array, pack_lanes, spread, word
-from gpusim.emulator.mbarriers import PHASE_BIT
 from gpusim.emulator.operands import Kind, Op
 from gpusim.emulator.recorder import ACCESSES
 from gpusim.emulator.registers import Fault
@@ -24,7 +23,7 @@ from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 from gpusim.trace.block import RANK_SHIFT, Async
-from gpusim.trace.signals import Tally, arrival, effect_of, initialisation, tally_of
+from gpusim.trace.signals import PHASE_BIT, Tally, arrival, effect_of, initialisation, tally_of
 
 
 def _object(w: Warps, op: Op) -> tuple[Target, Array]:

@@ -10,7 +10,7 @@ from gpusim.runtime.capture.driver import Driver
 from gpusim.runtime.capture.events import Launch
 from gpusim.runtime.capture.launches import Call
 from gpusim.runtime.capture.modules import Modules
-from gpusim.runtime.capture.reach import Area, Areas
+from gpusim.runtime.capture.reach import Areas, Span
 from gpusim.runtime.capture.writer import Writer
 
 _REGISTERS, _CARVEOUT, _CLUSTER_WIDTH = 4, 9, 11  # Of CUfunction_attribute.
@@ -21,7 +21,7 @@ class Shot(NamedTuple):
     """A launch that still lacks its outputs."""
 
     launch: Launch
-    areas: list[Area]
+    spans: list[Span]
 
 
 class Camera:
@@ -49,7 +49,7 @@ class Camera:
 
         driver.call("cuCtxSynchronize")
         roots = [*variables.values(), *(self._areas if self._takes_all else ())]
-        areas = self._areas.snapshot(driver, self._writer, roots, self._areas.pointed_at(_words(arguments)))
+        spans = self._areas.snapshot(driver, self._writer, roots, _words(arguments))
         launch = Launch(
             name=name,
             label=label,
@@ -63,15 +63,15 @@ class Camera:
             carveout=carveout if 0 <= carveout <= 100 else None,
             stream=self._streams.setdefault(call.stream, len(self._streams) - 1),
             arguments=[each.hex() for each in arguments],
-            regions=[each.mirror.number for each in areas if each.mirror],
+            regions=sorted({each.area.mirror.number for each in spans if each.area.mirror}),
             variables={symbol: each.mirror.number for symbol, each in variables.items() if each.mirror},
             outputs=[],
         )
-        return Shot(launch, areas)
+        return Shot(launch, spans)
 
     def after(self, driver: Driver, shot: Shot) -> None:
         driver.call("cuCtxSynchronize")
-        changes = [self._areas.refresh(driver, self._writer, each) for each in shot.areas]
+        changes = [change for each in shot.spans for change, _ in each.refresh(driver, self._writer)]
         self._writer.write(shot.launch.model_copy(update={"outputs": list(filter(None, changes))}))
 
 

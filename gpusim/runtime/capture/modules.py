@@ -48,7 +48,7 @@ class Loaded:
             for name in self.cubin.entries.keys() - self._launched:
                 code = self.cubin.sections[f".text.{name}"]
                 image[code.offset : code.offset + code.size] = 0
-            writer.write(Change(region=mirror.number, runs=mirror.update(0, image)[0]))
+            writer.write(Change(region=mirror.number, runs=mirror.update(0, image)))
         return mirror.number
 
 

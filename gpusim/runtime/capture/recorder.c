@@ -7,7 +7,8 @@ enum { DRIVER_DOMAIN = 1, RESOURCE_DOMAIN = 3, MODULE_LOADED = 6 };
 struct api_event { int is_exit; const char* name; const void* parameters; const int* status; const char* symbol; };
 struct resource_event { void *context, *stream; const struct { uint32_t id; size_t size; const char* cubin; }* module; };
 
-extern const char* const wanted[];  // How the names of the calls to report begin.
+// How the names of the calls to report begin.
+__attribute__((visibility("hidden"))) extern const char* const wanted[];
 static __thread int is_invoking;
 
 struct frame { word status, arguments[6]; char name[64]; };
@@ -33,6 +34,16 @@ static void on_event(void* unused, int domain, uint32_t id, const void* data) {
         forward(call->name, (word[16]){call->is_exit, (word)call->parameters, status, (word)call->symbol, (word)invoke});
         return;
       }
+}
+
+// PyTorch cuts its tensors from large allocations, and tells c10::reportMemoryUsageToProfiler of each. This
+// library is preloaded, and so comes first. A freed tensor has a negative size.
+void _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(word address, int64_t size, word used, word reserved, uint16_t device) {
+  enum { CUDA = 1 };  // The device's type, in its lower byte.
+  static void (*report)(word, int64_t, word, word, uint16_t);
+  if (!report) report = dlsym(dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD) ?: RTLD_NEXT, __func__);
+  if (report) report(address, size, used, reserved, device);
+  if ((uint8_t)device == CUDA && size > 0) forward("tensor", (word[16]){address, size});
 }
 
 int InitializeInjection(void) {

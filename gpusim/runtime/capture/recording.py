@@ -36,6 +36,8 @@ def record(command: Sequence[str], out: Path, part: Part) -> Recorded:
             "CUDA_INJECTION64_PATH": recorder,
             "NVTX_INJECTION64_PATH": recorder,
         }
+        if not part.all_memory:
+            environment["LD_PRELOAD"] = f"{os.environ.get('LD_PRELOAD', '')} {recorder}".strip()
         status, errors = None, list[Exception]()
         listener.settimeout(_PATIENCE)
         with suppress(KeyboardInterrupt), running(command[0], command, Path.cwd(), environment) as process:

@@ -99,6 +99,9 @@ class Session:
         if request.name == "module":  # The driver may hold a lock of its own now, so this must not wait.
             thread.loaded = Loaded(link.read(*words[:2]))
             process.modules.loaded.append(thread.loaded)
+        elif request.name == "tensor":
+            with self._lock:
+                process.areas.add_tensor(*words[:2])
         elif request.name == "start":
             if words[0]:
                 cause = link.text(words[1]) if words[1] else f"error {words[0]}"

@@ -33,6 +33,7 @@ class Float(NamedTuple):
     made_by: str  # A pattern of mnemonics.
     least: float  # Of its normal numbers.
     tolerance: float  # As a share of the largest value that the launch wrote to the page.
+    strays: float = 0  # A wider one, for a quarter of the page's values at most.
 
 
 _FLOATS: Final = (
@@ -41,11 +42,21 @@ _FLOATS: Final = (
     Float(np.float16, r"(H(ADD2|MUL2|FMA2|G?MMA)|F2FP)(?!.*(BF16|TF32|\.MMA))|.*\.F16", 2**-14, 2**-9),
     Float(ml_dtypes.bfloat16, r".*BF16", 2**-126, 2**-6),
 )
+# Attention narrows an approximate exponential, and multiplies that. Now and then it rounds the other way.
+_ATTENTION: Final = (r"MUFU\.EX2", r"F2FP", r"HG?MMA")
+_NARROW_ROUNDING: Final = 2**-8
+_ALIGNMENT: Final = 256  # Of allocations, so these bytes belong to one.
 
 
 def floats_of(mnemonics: Iterable[str]) -> list[Float]:
     names = set(mnemonics)
-    return [each for each in _FLOATS if any(re.match(each.made_by, name) for name in names)]
+
+    def has(pattern: str) -> bool:
+        return any(re.match(pattern, name) for name in names)
+
+    strays = _NARROW_ROUNDING * all(map(has, _ATTENTION))
+    made = (each for each in _FLOATS if has(each.made_by))
+    return [each._replace(strays=strays) if each.type is np.float32 else each for each in made]
 
 
 def compare(address: int, before: Array, real: Array, emulated: Array, floats: list[Float]) -> Verdict:
@@ -76,8 +87,13 @@ def _wrong_bytes(before: Array, real: Array, emulated: Array, kind: Float) -> Ar
     old, there, here = (each.view(f"u{width}") for each in (before, real, emulated))
     with np.errstate(all="ignore"):
         expected, found = (each.view(kind.type).astype(np.float64) for each in (real, emulated))
-        is_written = ((there != old) | (there != here)) & np.isfinite(expected)
+        changed, differs = ((there != each).reshape(-1, _ALIGNMENT // width) for each in (old, here))
+        # A warm-up may have left the very values that the GPU wrote again.
+        rewritten = differs.any(axis=1, keepdims=True) & ~changed.any(axis=1, keepdims=True)
+        is_written = (changed | differs | rewritten).ravel() & np.isfinite(expected)
         scale = np.abs(expected[is_written]).max(initial=0)
         is_number = scale >= kind.least or not scale  # Small integers look subnormal.
-        is_close = (np.abs(expected - found) <= kind.tolerance * scale) & is_number
+        errors = np.abs(expected - found)
+        are_few = 4 * np.count_nonzero(errors > kind.tolerance * scale) <= np.count_nonzero(is_written)
+        is_close = (errors <= max(kind.tolerance, kind.strays * are_few) * scale) & is_number
     return np.repeat(~(is_close | (there == here) | (np.isnan(expected) & np.isnan(found))), width)

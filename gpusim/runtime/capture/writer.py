@@ -69,8 +69,8 @@ class Mirror:
         self._writer = writer
         self._pages = np.zeros((-(-size // PAGE), PAGE // 8), np.uint64)
 
-    def update(self, offset: int, data: Array) -> tuple[list[Run], Array]:
-        """Store the pages that have changed, of those from `offset` on. Their words are returned too."""
+    def update(self, offset: int, data: Array) -> list[Run]:
+        """Store the pages that have changed, of those from `offset` on."""
         padded = np.pad(data, (0, -len(data) % PAGE)) if len(data) % PAGE else data
         first, new = offset // PAGE, padded.view(np.uint64).reshape(-1, PAGE // 8)
         old = self._pages[first : first + len(new)]
@@ -84,4 +84,4 @@ class Mirror:
                 runs[-1] = start, count + 1, number
             else:
                 runs.append((page, 1, stored))
-        return runs, words.ravel()
+        return runs

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build
-# The C optimisation level. OPT=0 builds about three times as fast, and runs slower.
+# The C optimisation level. OPT=0 builds sooner, and runs slower.
 OPT ?= 2
 
 BIN := $(VENV)/bin
@@ -10,11 +10,20 @@ QUIET_PIP := -m pip --quiet --disable-pip-version-check
 PIP := $(BIN)/python $(QUIET_PIP)
 # Most of what is installed is never imported. Python byte-compiles the rest, unless it may not keep the result.
 INSTALL := $(PIP) install $(if $(PYTHONDONTWRITEBYTECODE),,--no-compile)
+# The tests always may. Each of their two workers has one core.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
+$(VENV)/dev-requirements $(VENV)/torch-requirements: INSTALL := $(PIP) install --no-compile
 # The compiler has an environment of its own, so that it can run while $(VENV) is being filled.
 TOOLS := $(BUILD)/tools
 TORCH := torch==2.13.0
 WHEELS := $(BUILD)/O$(OPT)/wheel
 WHEEL = $$(ls $(WHEELS)/gpusim-*.whl)
+# setup.py makes this folder once it has the C. GCC then leaves two files there for each part.
+PARTS := $(BUILD)/O$(OPT)/parts
+COUNT = $$(ls $(PARTS) | grep -c '$(1)')
+STAGE = if [ ! -d $(PARTS) ]; then echo "translating Python to C"; \
+	elif [ $(call COUNT,ltrans0\.o) = 0 ]; then echo "compiling the C"; \
+	else echo "optimised $(call COUNT,ltrans\.o$$) of $(call COUNT,ltrans[0-9][0-9]*\.o$$) parts"; fi
 # Folders are listed too, so that removing a file counts as a change.
 SOURCES := setup.py setup.cfg pyproject.toml \
 	$(shell find gpusim configs models traces -name __pycache__ -prune -o ! -name '* *' -print)
@@ -23,13 +32,19 @@ SOURCES := setup.py setup.cfg pyproject.toml \
 export PYTHONSAFEPATH := 1
 unexport PYTHONPATH
 
-.PHONY: run test quick lint oldest lab docs site benchmark wheel install install-dev install-lab clean
+.PHONY: run preview test quick lint oldest lab docs site benchmark wheel install install-dev install-lab clean
 
+run: MEANWHILE := preview
 run: install
 	$(BIN)/gpusim run ampere/gemm-large
 
+# The data folders become part of the package only in a wheel, so this adds them.
+preview: $(VENV)/base-requirements
+	test -e $(WHEELS)/built || { echo "While it compiles, here is a small run of the source as it is:"; \
+		PYTHONPATH=. $(BIN)/python -B -c 'import gpusim.cli; gpusim.__path__ += ["."]; gpusim.cli.main()' run vecadd 2>/dev/null; }
+
 test: install-dev
-	GPUSIM_TEST_WHEEL=1 $(BIN)/pytest -n 2 $(ARGS)
+	GPUSIM_TEST_WHEEL=1 $(PYTEST) -n 2 $(ARGS)
 
 # Each unit of the chip alone, from the source as it is: nothing is compiled.
 quick: $(VENV)-quick/requirements
@@ -46,7 +61,7 @@ oldest: install-dev
 	rm -rf $(BUILD)/oldest
 	$(PIP) install --target $(BUILD)/oldest --only-binary :all: --no-compile --no-warn-conflicts \
 		$$(sed -n '/^install_requires/,/^$$/s/>=\([0-9.]*\).*/==\1/p' setup.cfg)
-	PYTHONPATH=$(abspath $(BUILD))/oldest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -q -m slow tests/test_tour.py
+	PYTHONPATH=$(abspath $(BUILD))/oldest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTEST) -q -m slow tests/test_tour.py
 
 lab: install-lab
 	$(BIN)/jupyter lab notebooks $(ARGS)
@@ -69,7 +84,7 @@ install: REQUIREMENTS := base-requirements
 install-lab: REQUIREMENTS := all-requirements
 install-dev: REQUIREMENTS := torch-requirements
 install install-lab install-dev:
-	@$(MAKE) --jobs=2 --silent $(WHEELS)/built $(VENV)/$(REQUIREMENTS)
+	@$(MAKE) --jobs=2 --silent $(WHEELS)/built $(VENV)/$(REQUIREMENTS) $(MEANWHILE)
 	@$(MAKE) --silent $(VENV)/installed-O$(OPT)
 
 clean:
@@ -88,11 +103,11 @@ $(TOOLS)/requirements: pyproject.toml | $(TOOLS)/bin/python
 
 # Without build isolation, the object files of the last build can be used again.
 $(WHEELS)/built: $(TOOLS)/requirements $(SOURCES)
-	@echo "Compiling the simulator. The first time takes about four minutes."
-	rm -rf $(WHEELS)
-	@(while sleep 30 >/dev/null 2>&1; do echo "Still compiling, after $$((seconds += 30)) s."; done) & \
+	@echo "Compiling the simulator. The first time takes a minute or two."
+	rm -rf $(WHEELS) $(PARTS)
+	@(while sleep 15 >/dev/null 2>&1; do echo "After $$((seconds += 15)) s: $$($(STAGE))."; done) & \
 	trap "kill $$!" EXIT; trap exit INT TERM; \
-	GPUSIM_OPT=$(OPT) GPUSIM_BUILD_DIR=$(BUILD) \
+	MAKEFLAGS= GPUSIM_OPT=$(OPT) GPUSIM_BUILD_DIR=$(BUILD) \
 		$(TOOLS)/bin/python $(QUIET_PIP) wheel --no-build-isolation --no-deps -w $(WHEELS) .
 	touch $@
 

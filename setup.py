@@ -5,6 +5,8 @@ compiler's optimisation level, and GPUSIM_BUILD_DIR the folder that keeps object
 """
 
 import os
+import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -27,8 +29,13 @@ HOT = (
 )
 # Without these, calls inside the library are neither direct nor inlined.
 _LINUX_FLAGS = ("-fvisibility=hidden", "-fno-plt", "--param=max-inline-insns-auto=45")
+# GCC then inlines as it does within one file, but makes the code in parts, on every core.
+_IN_PARTS = ("-flto=auto", "--param=lto-partitions=24")
+# What runs once, on import, is a quarter of the C, in the functions that take longest to optimise.
+_RUN_ONCE = re.compile(r"^(?=char CPyDef_\w+__top_level__\(void\) \{|int CPyExec_\w+\(.*\)$)", re.MULTILINE)
 OPTIMISATION = os.environ.get("GPUSIM_OPT", "2")
 BUILD = Path(os.environ.get("GPUSIM_BUILD_DIR", "build"), f"O{OPTIMISATION}")
+PARTS = BUILD / "parts"  # The Makefile counts them, to show progress.
 
 # The compiler needs the types of the hot modules' imports only. Leaving out the rest saves most of its time.
 MYPY_SETTINGS = """
@@ -51,24 +58,27 @@ def hot_modules() -> list[str]:
     ]
 
 
-def can_compile() -> bool:
+def can_compile(*flags: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probe.c")
         source.write_text("#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void) { return NULL; }\n")
-        probe = Distribution({"ext_modules": [Extension("probe", [str(source)])]})
+        module = Extension("probe", [str(source)], extra_compile_args=[*flags], extra_link_args=[*flags])
+        probe = Distribution({"ext_modules": [module]})
         command = probe.get_command_obj("build_ext")
         command.build_lib = command.build_temp = folder
         try:
             probe.run_command("build_ext")
         except (BaseError, CCompilerError, OSError):
-            print("gpusim: no C compiler or no Python.h, so this build runs interpreted.", file=sys.stderr)
             return False
     return True
 
 
 def extensions() -> list[Extension]:
     # Editable installs stay interpreted: a compiled module would silently shadow its edited source.
-    if "bdist_wheel" not in sys.argv or os.environ.get("GPUSIM_PURE") == "1" or not can_compile():
+    if "bdist_wheel" not in sys.argv or os.environ.get("GPUSIM_PURE") == "1":
+        return []
+    if not can_compile():
+        print("gpusim: no C compiler or no Python.h, so this build runs interpreted.", file=sys.stderr)
         return []
     from mypyc.build import mypycify
 
@@ -85,7 +95,29 @@ def extensions() -> list[Extension]:
     if sys.platform == "linux":
         for module in modules:
             module.extra_compile_args = [*module.extra_compile_args, *_LINUX_FLAGS]
+        shorten_build(max(modules, key=lambda module: Path(module.sources[0]).stat().st_size))
     return modules
+
+
+def shorten_build(library: Extension) -> None:
+    """With GCC 11 or later. The others refuse these options."""
+    shutil.rmtree(PARTS, ignore_errors=True)
+    PARTS.mkdir()
+    kept = ("-save-temps", "-dumpbase", str(PARTS / "hot"))
+    if OPTIMISATION == "0" or not can_compile(*_IN_PARTS, *kept, "-Werror"):
+        return
+    for each in PARTS.iterdir():
+        each.unlink()
+    original = Path(library.sources[0])
+    source, text = (
+        original.with_stem("marked"),
+        _RUN_ONCE.sub('__attribute__((optimize("O0"))) ', original.read_text()),
+    )
+    if not source.exists() or source.read_text() != text:  # A new date would have it compiled again.
+        source.write_text(text)
+    library.sources[0] = str(source)
+    library.extra_compile_args += [*_IN_PARTS, "-Wno-all"]  # Looking for those warnings is slow too.
+    library.extra_link_args += [f"-O{OPTIMISATION}", *_LINUX_FLAGS, *_IN_PARTS, *kept]
 
 
 class FreshBuildPy(build_py):
@@ -114,5 +146,5 @@ setup(
     package_dir={"gpusim": "gpusim"} | {f"gpusim.{folder}": folder for folder in DATA},
     ext_modules=extensions(),
     cmdclass={"build_py": FreshBuildPy},
-    options={"build": {"build_base": str(BUILD)}},
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
 )

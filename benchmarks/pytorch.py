@@ -1,7 +1,7 @@
 """Simulates well-known PyTorch models in the fast mode, and compares them with an H100's kernels.
 
-It needs torch and transformers. Each run has a process of its own. Its time and memory include the export,
-and the processes that it starts. Empty the cache, or set GPUSIM_CACHE, to include the compiler's too.
+It needs torch and transformers. The CPU seconds are those of the export, of compiling and of simulating, and
+the memory that of all processes. Empty the cache, or set GPUSIM_CACHE, to have the compiler run.
 """
 
 import argparse
@@ -34,40 +34,47 @@ def pytorchs_flops(build, name):
     return counter.get_total_flops()
 
 
-def run(name, config, keep):
-    with Meter() as meter:
+def run(name, configs, jobs, keep):
+    with Meter() as export:
         build = runpy.run_path(str(SILICON / "measure.py"))["build"]
         workload = gpusim.from_torch(*build(name, "meta"), name=name)
-        result = gpusim.simulate(workload, config, mode="fast")
-    seconds, gb = meter.cpu, meter.peak_bytes / 1e9
-
-    kinds, ratio = workload.rollup(result), ""
-    if keep:
-        kinds.to_csv(keep / f"{name}.{config}.csv")
-    if config == "hopper" and (path := SILICON / "h100.json").exists():
-        ratio = f"{result.time_us / json.loads(path.read_text())['models'][name]['time_us']:.2f}"
-    same_flops = workload.flops == pytorchs_flops(build, name)
-    times = (f"{each:,.0f}" for each in (result.time_us, kinds.launch_us.sum()))
+    passed = same_flops = workload.flops == pytorchs_flops(build, name)
     flops = f"{workload.flops / 1e9:.2f}", "same" if same_flops else "differ"
-    show(name, config, len(result.records), *flops, *times, ratio, f"{seconds:.0f}", f"{gb:.1f}")
-    return same_flops and seconds < MOST_SECONDS and gb < MOST_GB
+    for config in configs:
+        with Meter() as compiling:
+            workload.trace(gpusim.load_config(config))
+        with Meter() as simulating:
+            result = gpusim.simulate(workload, config, mode="fast", jobs=jobs)
+        kinds, ratio = workload.rollup(result), ""
+        if keep:
+            kinds.to_csv(keep / f"{name}.{config}.csv")
+        if config == "hopper":
+            measured = json.loads((SILICON / "h100.json").read_text())["models"][name]
+            ratio = f"{result.time_us / measured['time_us']:.2f}"
+        times = (f"{each:,.0f}" for each in (result.time_us, kinds.launch_us.sum()))
+        steps = export, compiling, simulating
+        seconds, gb = [each.cpu for each in steps], max(each.peak_bytes for each in steps) / 1e9
+        costs = " + ".join(f"{each:.0f}" for each in seconds), f"{gb:.1f}"
+        show(name, config, len(result.records), *flops, *times, ratio, *costs)
+        passed &= sum(seconds) < MOST_SECONDS and gb < MOST_GB
+    return passed
 
 
 def show(*cells):
-    print("{:19}{:8}{:>8}{:>8}{:>8}{:>9}{:>11}{:>11}{:>7}{:>5}".format(*cells), flush=True)
+    print("{:19}{:8}{:>8}{:>8}{:>8}{:>9}{:>11}{:>11}{:>16}{:>5}".format(*cells), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=MODELS)
     parser.add_argument("--configs", nargs="+", default=PRESETS)
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a folder for each run's figures, by kind of operator")
     arguments = parser.parse_args()
     show("model", "config", "kernels", "GFLOP", "count", "time us", "launch us", "/ PyTorch", "CPU s", "GB")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         runs = [
-            pool.submit(run, name, config, arguments.keep)
-            for config in arguments.configs
+            pool.submit(run, name, arguments.configs, arguments.jobs, arguments.keep)
             for name in arguments.models
         ]
         raise SystemExit(not all([each.result() for each in runs]))  # noqa: C419 (Every run is to finish.)

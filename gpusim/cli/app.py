@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into one message and an exit status."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -36,6 +37,8 @@ def build_app() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name's accent must not cost a finished run its report.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:  # The process is gpusim's own. Imports make many objects, and no garbage.
+        gc.set_threshold(50_000)
     words = sys.argv[1:] if arguments is None else arguments
     try:
         _run(words)

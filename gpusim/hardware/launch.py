@@ -1,7 +1,7 @@
 """One kernel while it runs."""
 
 from collections.abc import Iterator
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
@@ -61,16 +61,16 @@ class Launch(Ledger):
     def __init__(self, number: i64, program: Program, occupancy: Occupancy, blocks: Iterator[Block]) -> None:
         header = program.kernel.header
         super().__init__(number, header.stream, tallies_for(program.config), Series())
-        self.program = program
-        self.occupancy = occupancy
-        self.blocks = blocks
+        self.program: Final = program
+        self.occupancy: Final = occupancy
+        self.blocks: Final = blocks
         self.priority: int = header.priority
         self.sms: frozenset[int] | None = None  # Those that its stream was given, if not all.
         self.start: i64 = NEVER  # The cycle from which its blocks can be dispatched.
         self.sequence: i64 = 0  # Among all that the GPU has run.
         self.blocks_read: i64 = 0
         self.steps_read: i64 = 0
-        self.profile = Profile()
+        self.profile: Final = Profile()
 
         self.timeline: frozenset[int] | None = None  # The SMs whose warps are recorded, if blocks are.
         self.block_spans: list[tuple[int, int, int, int]] = []  # Block, SM, start, end.

@@ -1,5 +1,7 @@
 """What the chip's units write down about one launch."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -22,8 +24,8 @@ class Ledger(Message):
     def __init__(self, number: i64, stream: i64, tallies: Tallies, series: Series) -> None:
         self.number = number  # As results number kernels.
         self.stream = stream
-        self.tallies = tallies
-        self.series = series
+        self.tallies: Final = tallies
+        self.series: Final = series
         self.logs: dict[str, Log] = {}  # By probe.
         self.is_recorded = False
         self.end: i64 = 0

@@ -100,6 +100,8 @@ class Topology:
         """Let go of the processes, so that the chip is freed at once and not by the garbage collector."""
         for store in self.stores:
             store.close()
+        self.agenda.close()
+        self.plain_agenda.close()
         self.env.forget_events()
         self.dispatcher.wire_to = self.wires_to_sms.__getitem__
 

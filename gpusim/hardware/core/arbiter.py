@@ -13,8 +13,8 @@ from gpusim.hardware.program.timing import MIO_PORT
 from gpusim.plugins import scheduler
 
 # In place of the cycle at which a warp is ready.
-BLOCKED: Final = NEVER + 1  # It waits for a message.
-PARKED: Final = NEVER + 2  # It waits for room in a queue.
+BLOCKED: Final[i64] = NEVER + 1  # It waits for a message.
+PARKED: Final[i64] = NEVER + 2  # It waits for room in a queue.
 
 
 # The words that are kept for each seat.
@@ -26,18 +26,20 @@ _FROZEN: Final = 4  # and those by which that lengthened its stall count.
 _COUNTED: Final = 5  # When that count ends, by a clock that stands still while the dispatch stalls.
 _WORDS: Final = 6
 
-_NOBODY: Final[list[scheduler.Warp]] = []
-
 
 @final
 class Arbiter:
     """Keeps the times of all seats side by side, so that looking for ready warps touches no other."""
 
     def __init__(self, seats: i64, ports: Ports) -> None:
-        self.ports = ports
-        self.warps = vec[Warp | None]([None] * seats)
+        self.ports: Final = ports
+        self.warps: Final = vec[Warp | None]([None] * seats)
         self.order = vec[i64]()  # The seats in use, oldest first.
-        self.words = vec[i64]([0] * (_WORDS * seats))
+        self.words: Final = vec[i64]([0] * (_WORDS * seats))
+        self.found: Final = vec[i64]([0] * seats)  # The seats that the last search found ready.
+        self.lists: Final = vec[list[scheduler.Warp] | None](
+            [None] * (seats + 1)
+        )  # One of each length, for those.
         self.dispatch_free_at: i64 = 0
         self.frozen: i64 = 0  # Cycles so far in which the dispatch has stalled.
         self.following: i64 = NEVER  # The soonest that a warp which the last search left out is ready.
@@ -78,17 +80,21 @@ class Arbiter:
         self.ports.freeze(cycle, cycles)
 
     def ready(self, cycle: i64) -> list[scheduler.Warp]:
-        """The warps that can issue in this cycle, oldest first."""
-        ready = _NOBODY
-        following: i64 = NEVER
+        """The warps that can issue in this cycle, oldest first. The list is used again."""
+        count: i64 = 0
+        following = NEVER
         for seat in self.order:
-            if self.ready_at(seat) > cycle or not self._can_issue(_WORDS * seat, cycle):
-                following = min(following, self.ready_at(seat))
-            elif ready is _NOBODY:
-                ready = [self.warp(seat)]
+            if self.ready_at(seat) <= cycle and self._can_issue(_WORDS * seat, cycle):
+                self.found[count] = seat
+                count += 1
             else:
-                ready.append(self.warp(seat))
+                following = min(following, self.ready_at(seat))
         self.following = following
+        ready = self.lists[count]
+        if ready is None:
+            ready = self.lists[count] = [self.warp(seat) for seat in self.found[:count]]
+        for position in range(count):
+            ready[position] = self.warp(self.found[position])
         return ready
 
     def charge_contention(self, warp: Warp, cycle: i64) -> None:

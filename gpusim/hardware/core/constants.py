@@ -22,8 +22,8 @@ _LINES_OF_A_TAG: Final = 4
 class Constants:
     def __init__(self, config: Architecture, sm: i64, out: Wire, back: Wire, rank: i64) -> None:
         lines = config.constant.size >> CONSTANT_LINE_BITS
-        self.operands = SmallCache(lines, sm, out, back, rank)
-        self.loads = SmallCache(lines, sm, out, back, rank)
+        self.operands: Final = SmallCache(lines, sm, out, back, rank)
+        self.loads: Final = SmallCache(lines, sm, out, back, rank)
         self.tag_count: i64 = config.constant.tags or 0
         self.tags: list[int] = []  # Of the operands' lines, oldest first.
         self.index_latency: i64 = config.constant.index_latency

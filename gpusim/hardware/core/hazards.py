@@ -10,8 +10,9 @@ from gpusim.hardware.program.stalls import LONG_SCOREBOARD
 from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
 
 _UNREAD: Final = 1 << 16  # An unread operand counts for more than any DEPBAR lets stay pending.
-_PRODUCER_BITS: Final[i64] = MAX_STATIC_INSTRUCTIONS.bit_length()
 _STATE_BITS: Final = 5
+_PRODUCER_BITS: Final = 19
+assert MAX_STATIC_INSTRUCTIONS < 1 << _PRODUCER_BITS
 
 
 @final
@@ -34,17 +35,18 @@ class Hazards:
             self.words = extend(self.words, vec[i64]([0] * missing))
 
     def pending(self, hazard: i64) -> i64:
-        return self.words[2 * hazard] >> _STATE_BITS
+        return self._word(2 * hazard) >> _STATE_BITS
 
     def state(self, hazard: i64) -> i64:
-        return self.words[2 * hazard] & (1 << _STATE_BITS) - 1 or LONG_SCOREBOARD
+        state = self._word(2 * hazard) & (1 << _STATE_BITS) - 1
+        return state if state else i64(LONG_SCOREBOARD)
 
     def ready_at(self, hazard: i64) -> i64:
-        return self.words[2 * hazard + 1] >> _PRODUCER_BITS
+        return self._word(2 * hazard + 1) >> _PRODUCER_BITS
 
     def producer(self, hazard: i64) -> i64:
         """The index of an op, or NONE."""
-        return (self.words[2 * hazard + 1] & (1 << _PRODUCER_BITS) - 1) - 1
+        return (self._word(2 * hazard + 1) & (1 << _PRODUCER_BITS) - 1) - 1
 
     def expect(self, op: Op) -> None:
         """Its result will come back in a message."""
@@ -80,5 +82,8 @@ class Hazards:
 
     def _clear_at(self, hazard: i64, cycle: i64, producer: Op) -> None:
         result = cycle << _PRODUCER_BITS | producer.index + 1
-        if result > self.words[2 * hazard + 1]:
+        if result > self._word(2 * hazard + 1):
             self.words[2 * hazard + 1] = result
+
+    def _word(self, position: i64) -> i64:
+        return self.words[position]  # Compiled, a plain index spares the vector's reference count.

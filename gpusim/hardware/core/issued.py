@@ -1,6 +1,6 @@
 """The message that an instruction becomes when it leaves its sub-core."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
@@ -21,9 +21,9 @@ class Issued(Message):
     def __init__(self, warp: Warp, kind: i64, cycle: i64) -> None:
         # Written by the sub-core.
         self.warp = warp
-        self.launch = warp.launch
-        self.op = warp.op
-        self.step = warp.cursor.step
+        self.launch: Final = warp.launch
+        self.op: Final = warp.op
+        self.step: Final = warp.cursor.step
         self.kind = kind
         self.cycle = cycle
         self.base: i64 = 0

@@ -1,6 +1,6 @@
 """A sub-core's queues towards the SM: for global and local memory (LG), warpgroup MMAs, and the rest."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
@@ -20,9 +20,9 @@ class MioQueue:
     def __init__(self, config: Mio, port: i64, ports: Ports, inbox: Store, sm: Wire, rank: i64) -> None:
         slots = {LG_PORT: config.lg_slots, MIO_PORT: config.lsu_slots, MMA_PORT: config.mma_slots}
         self.port = port
-        self.ports = ports
+        self.ports: Final = ports
         self.slots = Credits(slots[port], inbox)
-        self.adu_slots = Credits(config.adu_slots, inbox)
+        self.adu_slots: Final = Credits(config.adu_slots, inbox)
         self.operand_interval: i64 = config.operand_interval
         self.read_latency: i64 = config.read_latency
         self.sm = sm
@@ -32,7 +32,9 @@ class MioQueue:
         self.frozen: i64 = 0
         self.last_arrival: i64 = 0
         self.depth: i64 = config.lg_queue if port == LG_PORT else config.queue
-        self.vacant_from = vec[i64]([0] * self.depth)  # A ring: when each of the last instructions made room.
+        self.vacant_from: Final = vec[i64](
+            [0] * self.depth
+        )  # A ring: when each of the last instructions made room.
         self.entered: i64 = 0
         self.left: i64 = 0
 

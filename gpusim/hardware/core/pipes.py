@@ -57,7 +57,7 @@ class Ports:
     def __init__(self, ports: list[Port]) -> None:
         self.ports: Final = ports
         # For each, the first cycle at which it takes an instruction, and the tick at which its pipe is idle.
-        self.times = vec[i64]([0] * (2 * len(ports)))
+        self.times: Final = vec[i64]([0] * (2 * len(ports)))
 
     def free_at(self, port: i64) -> i64:
         return self.times[2 * port]
@@ -98,8 +98,8 @@ class RegisterFile:
     """Banks with one read port each, behind the reuse cache."""
 
     def __init__(self, banks: i64) -> None:
-        self.free_at = vec[i64]([NONE] * banks)
-        self.reuse = vec[i64]([NONE] * (banks * 3))
+        self.free_at: Final = vec[i64]([NONE] * banks)
+        self.reuse: Final = vec[i64]([NONE] * (banks * 3))
 
     def read(self, op: Op, warp_age: i64, cycle: i64) -> i64:
         """Book the op's reads. Returns the cycles by which they overrun, during which nothing issues."""

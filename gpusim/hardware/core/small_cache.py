@@ -47,7 +47,7 @@ class SmallCache:
     def __init__(self, capacity: i64, sm: i64, out: Wire, back: Wire, rank: i64) -> None:
         self.capacity = capacity
         self.sm = sm
-        self.out = out
+        self.out: Final = out
         self.back = back
         self.rank = rank
         self.keys = vec[i64]()

@@ -61,7 +61,7 @@ class SubCore(Unit):
         super().__init__(inbox)
         self.next_cycle: i64 = NEVER  # When it next has work of its own.
         self.sm = sm
-        self.scheduler = scheduler
+        self.scheduler: Final = scheduler
         self.hears_accesses = scheduler._hears_accesses()
         self.declined: i64 = 0  # Cycles in which the scheduler chose none of the ready warps.
         self.subcores: i64 = config.sm.subcores
@@ -74,19 +74,21 @@ class SubCore(Unit):
 
         self.accumulator_stall: i64 = config.sm.accumulator_stall
         # When warpgroup MMAs use the register file, if their operands come in time.
-        self.accumulators = Link(1)
-        self.tensor_core = wires.tensor_core
-        self.ports = Ports(ports)
-        self.mio = MioQueue(config.mio, timing.MIO_PORT, self.ports, inbox, wires.sm, 2 * number)
-        self.lg = MioQueue(config.mio, timing.LG_PORT, self.ports, inbox, wires.sm, 2 * number + 1)
-        self.mmas = MioQueue(config.mio, timing.MMA_PORT, self.ports, inbox, wires.sm, 2 * number)
-        self.registers = RegisterFile(config.sm.register_banks)
-        self.to_sm = wires.sm
+        self.accumulators: Final = Link(1)
+        self.tensor_core: Final = wires.tensor_core
+        self.ports: Final = Ports(ports)
+        self.mio: Final = MioQueue(config.mio, timing.MIO_PORT, self.ports, inbox, wires.sm, 2 * number)
+        self.lg: Final = MioQueue(config.mio, timing.LG_PORT, self.ports, inbox, wires.sm, 2 * number + 1)
+        self.mmas: Final = MioQueue(config.mio, timing.MMA_PORT, self.ports, inbox, wires.sm, 2 * number)
+        self.registers: Final = RegisterFile(config.sm.register_banks)
+        self.to_sm: Final = wires.sm
         self.rank = 2 * self.subcores + number
-        self.l0 = SmallCache(config.fetch.l0_size // 128, sm, wires.code, wires.back, self.rank)
-        self.constants = Constants(config, sm, wires.constants, wires.back, rank_at_gpc(config, sm, number))
+        self.l0: Final = SmallCache(config.fetch.l0_size // 128, sm, wires.code, wires.back, self.rank)
+        self.constants: Final = Constants(
+            config, sm, wires.constants, wires.back, rank_at_gpc(config, sm, number)
+        )
         seats: i64 = -(-config.sm.max_warps // config.sm.subcores)
-        self.arbiter = Arbiter(seats, self.ports)
+        self.arbiter: Final = Arbiter(seats, self.ports)
         self.unanswered = vec[i64]([0] * seats)  # Instructions that each warp has sent for good.
 
     def run(self) -> Process:

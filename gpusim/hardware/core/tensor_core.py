@@ -33,8 +33,8 @@ class TensorCore(Unit):
     def __init__(self, inbox: Store, sm: i64, results: Wire) -> None:
         super().__init__(inbox)
         self.sm = sm
-        self.results = results
-        self.array = Link(1)
+        self.results: Final = results
+        self.array: Final = Link(1)
 
     def run(self) -> Process:
         while True:

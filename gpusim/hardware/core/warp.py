@@ -1,6 +1,6 @@
 """A warp slot, and where its warp is in its stream of instructions."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
@@ -88,11 +88,11 @@ class Warp(scheduler.Warp):
         self.seat = seat  # Among the slots of its sub-core.
         self.launch = start.launch
         self.ops = start.launch.program.ops
-        self.cursor = Cursor(start.trace)
+        self.cursor: Final = Cursor(start.trace)
         self.op = self.ops[self.cursor.step.index]  # The next instruction, or the last.
-        self.account = Account(start.launch.profile)
+        self.account: Final = Account(start.launch.profile)
         self.hazards = Hazards()
-        self.holds = Holds()
+        self.holds: Final = Holds()
 
     @property
     def pc(self) -> int:

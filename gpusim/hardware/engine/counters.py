@@ -53,7 +53,7 @@ class Tallies:
 
     def __init__(self, units: i64) -> None:
         self.units = units
-        self.values = vec[i64]([0] * (len(DECLARED) * units))
+        self.values: Final = vec[i64]([0] * (len(DECLARED) * units))
 
     def add(self, counter: i64, unit: i64, n: i64) -> None:
         if n:

@@ -24,10 +24,10 @@ def finished_put(store: Any) -> Any:
     return event
 
 
-def schedule(env: Any, cycle: int, priority: int, callback: Callable[[Any], None]) -> None:
-    """A timeout whose value is its cycle. That is exact, even where `env.now` has become a float."""
+def schedule(env: Any, cycle: int, priority: int, callback: Callable[[Any], None], value: object) -> None:
+    """A timeout that ends at that cycle exactly, even where `env.now` has become a float."""
     event = _NEW(Event)
-    event.env, event.callbacks, event._value, event._ok = env, [callback], cycle, True
+    event.env, event.callbacks, event._value, event._ok = env, [callback], value, True
     heappush(env._queue, (cycle, priority, next(env._eid), event))
 
 

@@ -55,10 +55,10 @@ class Credits:
     """A sender's slots in a queue that is served in order. A freed slot returns with a latency."""
 
     def __init__(self, slots: i64, owner: Store) -> None:
-        self.free_from = vec[i64]([0] * slots)  # A ring: the cycle from which each slot can be used.
+        self.free_from: Final = vec[i64]([0] * slots)  # A ring: the cycle from which each slot can be used.
         self.taken: i64 = 0
         self.returned = slots
-        self.owner = owner
+        self.owner: Final = owner
         self.wanted = False
 
     def take(self) -> i64:

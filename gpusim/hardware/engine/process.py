@@ -14,13 +14,8 @@ class EndlessProcess(simpy.Process):
         self.steps = generator
         super().__init__(env, generator)
 
-    def _resume(self, event: Any) -> None:
-        event = self.steps.send(event._value)
+    def wait_for(self, event: Any) -> None:
         event.callbacks.append(self._resume)
 
-    def resume_from(self, event: object) -> bool:
-        """For an event without a value. Returns whether the process waits for that same event again."""
-        following: Any = next(self.steps)
-        if following is not event:
-            following.callbacks.append(self._resume)
-        return following is event
+    def _resume(self, event: Any) -> None:
+        self.wait_for(self.steps.send(event._value))

@@ -28,7 +28,7 @@ class Series:
     def __init__(self) -> None:
         self.start: i64 = 0
         self.bits: i64 = _FIRST_BITS
-        self.values = vec[i64]([0] * (len(_NAMES) * _INTERVALS))
+        self.values: Final = vec[i64]([0] * (len(_NAMES) * _INTERVALS))
 
     def interval(self) -> i64:
         return 1 << self.bits

@@ -7,17 +7,20 @@ cycle at a time.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Final, final
 
 import simpy
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.engine.events import finished_put, fire, schedule, waiting_get
 from gpusim.hardware.engine.process import EndlessProcess
 
-NEVER: Final = 1 << 44
+NEVER: Final[i64] = 1 << 44
 _SENDER_BITS: Final = 17
+_BEAT: Final = 5  # Waking a little early is harmless, and lets neighbouring cycles share an event.
+_ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
 PLAIN: Final = 1
@@ -32,6 +35,15 @@ class Message:
 
 
 _NOTHING: Final[list[Message]] = []
+_NO_STEPS: Final[Iterator[Any]] = iter(())
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Alarm:
+    def __init__(self, cycle: i64) -> None:
+        self.cycle = cycle
+        self.sleepers = vec[Store]()
 
 
 @final
@@ -42,9 +54,7 @@ class Agenda:
         self.env: Any = env
         self.priority = priority
         self.look_ahead = look_ahead  # A cap on every window. Tests set it to 1.
-        self.sleepers: dict[int, list[Store]] = {}
-        self.last_cycle: i64 = NEVER  # Stores that wake together mostly ask one after another.
-        self.last_sleepers: list[Store] = []
+        self.alarms = vec[_Alarm | None]([None] * _ALARMS)
         self.sent: i64 = 0
 
     def now(self) -> i64:
@@ -54,18 +64,19 @@ class Agenda:
         return cycle
 
     def wake(self, store: "Store", cycle: i64) -> None:
-        if cycle != self.last_cycle:
-            sleepers = self.sleepers.get(cycle)
-            if sleepers is None:
-                sleepers = self.sleepers[cycle] = []
-                schedule(self.env, cycle, self.priority, self._ring)
-            self.last_cycle, self.last_sleepers = cycle, sleepers
-        self.last_sleepers.append(store)
+        alarm = self.alarms[cycle % _ALARMS]
+        if alarm is None or alarm.cycle != cycle:
+            alarm = self.alarms[cycle % _ALARMS] = _Alarm(cycle)
+            schedule(self.env, cycle, self.priority, self._ring, alarm)
+        alarm.sleepers = append(alarm.sleepers, store)
 
-    def _ring(self, alarm: Any) -> None:
-        now: i64 = alarm._value
-        self.last_cycle = NEVER
-        for store in self.sleepers.pop(now):
+    def close(self) -> None:
+        self.alarms = vec[_Alarm | None]([None] * _ALARMS)
+
+    def _ring(self, event: Any) -> None:
+        alarm: _Alarm = event._value
+        now, alarm.cycle = alarm.cycle, NEVER
+        for store in alarm.sleepers:
             if store.wake_at == now:  # Otherwise something woke it sooner.
                 store.ring(now)
 
@@ -83,7 +94,7 @@ class Store(simpy.Store):
         self._env, self._capacity, self.put_queue, self.get_queue = agenda.env, math.inf, [], []
         self.items: list[Message] = []
         self.getters: list[Any] = self.get_queue
-        self.agenda = agenda
+        self.agenda: Final = agenda
         self.last_order: i64 = 0
         self.overtaken: i64 = 0  # How many messages the last one that came out of order went before.
         self.window = agenda.look_ahead
@@ -94,7 +105,8 @@ class Store(simpy.Store):
         # One event serves every batch, since a store has one reader.
         self.readers: list[Callable[[Any], None]] = []
         self.process: EndlessProcess | None = None  # A reader that keeps coming back stays subscribed.
-        self.arrival = simpy.Event(agenda.env)
+        self.steps: Iterator[Any] = _NO_STEPS  # That one's.
+        self.arrival: Final = simpy.Event(agenda.env)
         self.arrival.callbacks = self.readers
         self.arrival._ok = True
         self.arrival._value = None
@@ -194,8 +206,7 @@ class Store(simpy.Store):
         """Messages may come this soon after they are sent."""
         if latency < self.window:
             self.window = max(1, latency)
-            # Waking a little early is harmless, and lets the stores of neighbouring cycles share an event.
-            self.beat = max(1, self.window // 2)
+            self.beat = max(1, min(_BEAT, self.window // 2))
             if self.horizon:
                 self.horizon = min(self.horizon, self.agenda.now() + self.window)
 
@@ -223,12 +234,15 @@ class Store(simpy.Store):
                 resume(self.arrival)
                 return
             self.process = resume.__self__
-        assert self.process is not None
-        if not self.process.resume_from(self.arrival):
-            self.process = None
+            self.steps = resume.__self__.steps
+        for event in self.steps:  # Compiled, this is quicker than `next`.
+            if event is not self.arrival and self.process is not None:
+                self.process.wait_for(event)
+                self.process = None
+            return
 
     def close(self) -> None:
-        self.process = None
+        self.process, self.steps = None, _NO_STEPS
         self.readers.clear()
         self.getters.clear()
         self.items.clear()
@@ -244,7 +258,7 @@ class Wire:
     """A way into a store, and the least time that it takes."""
 
     def __init__(self, store: Store, latency: i64) -> None:
-        self.store = store
+        self.store: Final = store
         self.latency = latency
         store.narrow(latency)
 

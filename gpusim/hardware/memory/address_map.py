@@ -1,6 +1,6 @@
 """Where a segment lives: its L2 slices and its place in DRAM."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -18,7 +18,7 @@ class AddressMap:
     """Slice s is in partition s mod the number of partitions, and so is GPC s."""
 
     def __init__(self, config: Architecture, hash: AddressHash) -> None:
-        self.hash = hash
+        self.hash: Final = hash
         self.slices: i64 = config.l2.slices
         self.slice_segments: i64 = config.l2.interleave // 128
         self.partitions: i64 = config.l2.partitions

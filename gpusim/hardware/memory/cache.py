@@ -89,14 +89,14 @@ class Cache:
         self.line_bits: i64 = geometry.line_size.bit_length() - 1
         self.run: i64 = geometry.run
         self.caches: i64 = geometry.caches
-        self.hash = hash
-        self.policy = policy
+        self.hash: Final = hash
+        self.policy: Final = policy
         policy._knows_no_priority = True
         self.hears_accesses = policy._hears_accesses()
         self.bypass = bypass
         self.perfect = perfect
         # A set gets its ways when it is first used, so an empty cache of any size is cheap.
-        self.first_ways = vec[i64]([_EMPTY] * geometry.sets)
+        self.first_ways: Final = vec[i64]([_EMPTY] * geometry.sets)
         self.tags = vec[i64]()
         self.held = vec[Line]()
         self.full_sets: list[list[replacement.Line] | None] = []  # As the policy sees them.

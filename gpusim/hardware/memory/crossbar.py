@@ -39,9 +39,9 @@ class RequestCrossbar(Unit):
         self, inbox: Store, config: Architecture, addresses: AddressMap, slices: list[Wire], replies: Wire
     ) -> None:
         super().__init__(inbox)
-        self.addresses = addresses
-        self.slices = vec[Wire](slices)
-        self.replies = replies
+        self.addresses: Final = addresses
+        self.slices: Final = vec[Wire](slices)
+        self.replies: Final = replies
         self.read_bytes: i64 = config.crossbar.read_bytes
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_request_bytes)
 
@@ -78,7 +78,9 @@ class ReplyCrossbar(Unit):
         super().__init__(inbox)
         self.rank = rank
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_reply_bytes)
-        self.sm_ports = vec[Link]([Link(32 / config.crossbar.sm_reply_bytes) for _ in range(config.sm.count)])
+        self.sm_ports: Final = vec[Link](
+            [Link(32 / config.crossbar.sm_reply_bytes) for _ in range(config.sm.count)]
+        )
 
     def retime(self, config: Architecture) -> None:
         self.gpc_ports = _gpc_ports(config, config.crossbar.gpc_reply_bytes)
@@ -94,7 +96,7 @@ class ReplyCrossbar(Unit):
         packet.ledger.count(_REPLIES, packet.sm, 1)
         packet.ledger.count(_REPLY_BYTES, packet.sm, 32 * packet.flits)
         gpc_port, sm_port = self.gpc_ports[packet.sm % len(self.gpc_ports)], self.sm_ports[packet.sm]
-        cycle = gpc_port.book(packet.due, 0 if packet.coalesced else packet.flits)
+        cycle = gpc_port.book(packet.due, i64(0) if packet.coalesced else packet.flits)
         cycle = sm_port.book(cycle, packet.flits)
         if packet.flits:  # A kernel does not wait for its acknowledgements.
             packet.ledger.lasts_until(max(gpc_port.idle_from(), sm_port.idle_from()))

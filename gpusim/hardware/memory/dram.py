@@ -74,9 +74,9 @@ class DramChannel(Unit):
         self.index = index
         self.rank: i64 = 1 + config.l2.slices + index
         self.model = model
-        self.addresses = addresses
-        self.banks = vec[Bank | None]([None] * config.dram.banks)
-        self.reads = _RequestQueue(config.dram.queue)
+        self.addresses: Final = addresses
+        self.banks: Final = vec[Bank | None]([None] * config.dram.banks)
+        self.reads: Final = _RequestQueue(config.dram.queue)
         self.writes = _RequestQueue(config.dram.queue)
         self.batch: i64 = 0  # Writes that must go before the next read.
         self.free_at = 0.0

@@ -78,25 +78,25 @@ class L2Slice(Unit):
         super().__init__(inbox)
         self.index = index
         self.rank = 1 + index
-        self.cache = cache
-        self.addresses = addresses
+        self.cache: Final = cache
+        self.addresses: Final = addresses
         self.prefetching = None if prefetcher is None else Prefetching(prefetcher)
         self.is_watched = cache.hears_accesses or prefetcher is not None
-        self.slices = wires.slices
-        self.channels = wires.channels
-        self.from_dram = wires.from_dram
-        self.evictions = wires.evictions
+        self.slices: Final = wires.slices
+        self.channels: Final = wires.channels
+        self.from_dram: Final = wires.from_dram
+        self.evictions: Final = wires.evictions
         self.line_size: i64 = config.l2.line_size
         self.fill_size: i64 = config.l2.fill_size
         self.prefetch_copies: bool = config.l2.prefetch_copies
         self.dram_credits: i64 = config.dram.requests_per_slice
         self.idle_credits = self.dram_credits * 3 // 4  # With fewer, it writes back only what it must.
         self.stalled = vec[Packet]()  # Requests behind a miss that has no credit.
-        self.coalescer = Coalescer(config.l2, config.sm.gpcs)
+        self.coalescer: Final = Coalescer(config.l2, config.sm.gpcs)
         dirty, partial = config.l2.dirty_share, config.l2.partial_share
         self.dirty = None if dirty is None else Quota(config.l2, dirty)
         self.partial = None if partial is None else Quota(config.l2, partial)
-        self.flags = Flags()
+        self.flags: Final = Flags()
         self.cycle: i64 = 0  # Of the last packet.
         self.wanted: list[int] = []  # By the prefetcher. They follow the access that it saw.
         self.retime(config)
@@ -360,13 +360,13 @@ class L2Slice(Unit):
                 self.atomic_latency if packet.float_bits else self.atomic_interval
             )
             cycle = self._move(packet, cycle, max(duration, packet.flits * self.flit_time))
-            self._reply(packet, sectors if packet.kind == ATOMIC else 0, cycle)
+            self._reply(packet, sectors if packet.kind == ATOMIC else i64(0), cycle)
 
     def _read_out(self, packet: Packet, sectors: i64, cycle: i64) -> i64:
         if packet.from_slice:
             return self._move(packet, cycle)
         coalesces = self.coalescer.is_on and packet.gaps == 0
-        start = self.coalescer.join(packet, cycle - self.latency) if coalesces else -1
+        start = self.coalescer.join(packet, cycle - self.latency) if coalesces else i64(-1)
         if start >= 0:
             # It still takes a clock for its tag.
             start = max(start, self.array.book(cycle, 1) - self.latency)

@@ -45,7 +45,7 @@ class Packet(Message):
         self.kind = kind
         self.segment = segment
         self.sectors = sectors
-        self.ledger = ledger
+        self.ledger: Final = ledger
         self.back = back  # Where its receiver replies.
         self.beyond = back  # Where the reply goes once it is through the crossbar.
         self.sm = sm  # That whose access caused it, or -1.

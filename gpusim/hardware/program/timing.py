@@ -43,7 +43,7 @@ INDEXED_CONSTANT: Final = 18
 CLUSTER_ARRIVE: Final = 19
 CLUSTER_WAIT: Final = 20
 
-NONE: Final = -1
+NONE: Final[i64] = -1
 
 # Looked up once, because an enum's attributes are slow.
 LOAD: Final = Action.LOAD

@@ -73,15 +73,15 @@ class BlockTable:
     ) -> None:
         assert config.mio.transit is not None
         self.sm = sm
-        self.subcores = vec[Wire](subcores)
-        self.dispatcher = dispatcher
-        self.outlet = outlet
+        self.subcores: Final = vec[Wire](subcores)
+        self.dispatcher: Final = dispatcher
+        self.outlet: Final = outlet
         self.transit: i64 = config.mio.transit
         self.barrier_latency: i64 = config.sm.barrier_latency
         self.warp_interval: i64 = config.launch.warp_interval
-        self.blocks = vec[ResidentBlock | None]([None] * config.sm.max_warps)  # By warp slot.
+        self.blocks: Final = vec[ResidentBlock | None]([None] * config.sm.max_warps)  # By warp slot.
         self.unanswered = vec[i64]([0] * config.sm.max_warps)  # Taken from each warp so far.
-        self.draining = vec[WarpExit | None]([None] * config.sm.max_warps)
+        self.draining: Final = vec[WarpExit | None]([None] * config.sm.max_warps)
         self.free_slots: list[int] = list(range(config.sm.max_warps))
         self.starter_free_at: i64 = 0
         self.started: i64 = 0  # Warps so far.

@@ -26,10 +26,12 @@ class DataArray:
 
     def __init__(self, config: Architecture, sm: i64, subcores: list[Wire]) -> None:
         self.sm = sm
-        self.subcores = vec[Wire](subcores)
-        self.direct = Link(WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
-        self.banks = Link(WAVEFRONT_BYTES / config.l1.bytes_per_cycle)  # Those accesses, and the misses.
-        self.buses = vec[Link]([Link(WAVEFRONT_BYTES / config.mio.return_bytes) for _ in subcores * 2])
+        self.subcores: Final = vec[Wire](subcores)
+        self.direct: Final = Link(WAVEFRONT_BYTES / config.l1.bytes_per_cycle)
+        self.banks: Final = Link(
+            WAVEFRONT_BYTES / config.l1.bytes_per_cycle
+        )  # Those accesses, and the misses.
+        self.buses: Final = vec[Link]([Link(WAVEFRONT_BYTES / config.mio.return_bytes) for _ in subcores * 2])
 
     def take(self, issued: Issued, wavefronts: i64, cycle: i64) -> i64:
         """Returns the cycle of the first wavefront."""

@@ -83,10 +83,10 @@ class L1:
         self.config = config.l1
         self.sm = sm
         self.plugins = plugins
-        self.misses = misses
+        self.misses: Final = misses
         self.back = back
-        self.evictions = evictions
-        self.tags = TagStage(config, sm)
+        self.evictions: Final = evictions
+        self.tags: Final = TagStage(config, sm)
         self.writes = WriteBuffer(config, misses)
         self.prefetching = None if plugins.prefetcher is None else Prefetching(plugins.prefetcher)
         self.wanted: list[int] = []  # By the prefetcher. They follow the instruction that it saw.
@@ -156,7 +156,7 @@ class L1:
                 line.dirty |= 0 if self.is_perfect else sectors
                 continue
             write = self._miss(WRITE, issued, segment, sectors)
-            write.gaps = gaps[position] if len(gaps) else 0
+            write.gaps = gaps[position] if len(gaps) else i64(0)
             if self.writes.store(write, cycle):
                 launch.count(_STORES_MERGED, sm, count_sectors(sectors))
         if self.wanted:

@@ -39,14 +39,14 @@ class Lsu:
         tma: Wire | None = None,
     ) -> None:
         self.sm = sm
-        self.l1 = l1
-        self.blocks = blocks
+        self.l1: Final = l1
+        self.blocks: Final = blocks
         self.interval: i64 = config.mio.interval
         self.shared_latency: i64 = config.shared.latency
         self.l1_latency: i64 = config.l1.latency
         self.texture_latency: i64 = config.l1.texture_latency
         self.data_queue: i64 = config.l1.data_queue
-        self.data = DataArray(config, sm, subcores)
+        self.data: Final = DataArray(config, sm, subcores)
         self.cluster = ClusterPort(config, blocks, self.data, tma)
         self.queue = vec[Issued]()  # What cannot start holds up all behind it, shared accesses too.
         self.empties_next = False

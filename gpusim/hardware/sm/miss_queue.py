@@ -1,6 +1,6 @@
 """The way from an L1 or a TMA into the crossbar."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64, mypyc_attr
@@ -26,8 +26,8 @@ class Miss(Packet):
 class MissQueue:
     def __init__(self, config: Architecture, rank: i64, inbox: Store, crossbar: Wire, credits: i64) -> None:
         self.rank = rank
-        self.crossbar = crossbar
-        self.port = Link(32 / config.crossbar.sm_request_bytes)
+        self.crossbar: Final = crossbar
+        self.port: Final = Link(32 / config.crossbar.sm_request_bytes)
         self.read_bytes: i64 = config.crossbar.read_bytes
         self.backlog: i64 = config.l1.miss_queue * self.port.ticks_per_unit >> TICK_BITS  # In cycles.
         self.slots = Credits(config.crossbar.request_slots, inbox)

@@ -46,12 +46,12 @@ class Sm(Unit):
     ) -> None:
         super().__init__(inbox)
         self.next_cycle: i64 = NEVER  # When it next has work of its own.
-        self.blocks = blocks
-        self.lsu = lsu
-        self.l1 = lsu.l1
-        self.adu = adu
+        self.blocks: Final = blocks
+        self.lsu: Final = lsu
+        self.l1: Final = lsu.l1
+        self.adu: Final = adu
         self.fetch = fetch
-        self.tensor_cores = tensor_cores
+        self.tensor_cores: Final = tensor_cores
         self.cycle: i64 = 0  # Of the last message.
 
     def run(self) -> Process:

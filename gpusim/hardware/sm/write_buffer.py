@@ -20,11 +20,11 @@ class WriteBuffer:
     def __init__(self, config: Architecture, misses: MissQueue) -> None:
         self.capacity: i64 = config.l1.write_buffer
         self.linger: i64 = config.l1.write_linger
-        self.misses = misses
+        self.misses: Final = misses
         self.held: dict[int, Miss] = {}  # By segment and sectors, oldest first.
         self.last_store: i64 = 0
         self.last_move: i64 = 0  # When the oldest became the oldest.
-        self.unacknowledged = vec[i64]([0] * config.sm.max_warps)  # By warp slot.
+        self.unacknowledged: Final = vec[i64]([0] * config.sm.max_warps)  # By warp slot.
 
     def send(self, write: Miss, flits: i64, cycle: i64) -> None:
         """At once."""

@@ -56,7 +56,7 @@ class KnownLine:
         if not line.startswith(self.before_mask) or (whole and len(line) != len(self.text)):
             return False
         end = len(self.before_mask) + _MASK_DIGITS
-        if line.find(self.after_mask, end) != end:
+        if not (line.endswith(self.after_mask) if whole else line.find(self.after_mask, end) == end):
             return False
         self.set_mask(_mask_at(line, len(self.before_mask)))
         return True

@@ -37,7 +37,7 @@ def active_cycles(row: Mapping[str, str]) -> int:
     workload = gpusim.launch(
         MICRO / "kernels" / f"{row['source']}.sm_90.cubin",
         kernel=row["kernel"],
-        grid=int(row["grid"]),
+        grid=[int(size) for size in row["grid"].split("x")],
         block=int(row["block"]),
         shared_bytes=int(row["shared_bytes"]),
         args=arguments(row["args"].split()),

@@ -63,7 +63,7 @@ l1:
   replacement: lru          # [guess]
   texture_latency: 80       # [guess]
   data_queue: 32            # [H100] fitted to the stalls of loads that hit
-  write_buffer: 24          # [H100] 16 lines merge and 32 do not
+  write_buffer: 28          # [H100] 28 lines merge and 32 do not
   write_linger: 50          # [H100] stores 100 cycles apart do not merge
   miss_queue: 32            # [guess]
   tags_per_cycle: 4         # [spec] Nsight Compute's description of the tag stage

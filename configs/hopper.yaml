@@ -121,6 +121,7 @@ dram:
   clock: 2619MHz
   banks: 64                 # [JEDEC]
   row_size: 1KiB            # [JEDEC]
+  row_timeout: 20ns         # [guess] scattered accesses gain little from rows that others have opened
   latency: 137ns            # [H100]
 
 launch:

@@ -321,7 +321,7 @@ class L2(Section, frozen=True):
     )
     atomic_interval: Rate = Field(description="Clocks that a slice takes for one atomic on one sector.")
     atomic_latency: Rate = Field(
-        description="Clocks between floating-point atomics of one warp on the same address."
+        description="Clocks between floating-point atomics on one line, and between lanes on one address."
     )
     coalescing: Count = Field(description="Reads of one line, from SMs of one GPC, that can share a reply.")
     coalescer_entries: Whole = Field(
@@ -370,6 +370,10 @@ class Dram(Section, frozen=True):
     precharge: Nanoseconds = Field(description="Closing a row (tRP).")
     row_cycle: Nanoseconds = Field(description="Between activations of one bank (tRC).")
     activate_interval: Nanoseconds = Field(description="Between activations in a channel (tFAW / 4).")
+    row_timeout: Nanoseconds | None = Field(
+        default=None,
+        description="A row that nothing asks for within this time is closed. null: it stays open.",
+    )
     turnaround: Nanoseconds = Field(description="Idle bus time on each change between reads and writes.")
     refresh_interval: Nanoseconds = Field(description="Between refreshes of a channel (tREFI).")
     refresh_time: Nanoseconds = Field(description="A refresh of all its banks (tRFC).")

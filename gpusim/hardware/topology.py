@@ -48,7 +48,10 @@ class Topology:
         self.env = env
         self.config = config
         self.plugins = plugins
-        self.agenda = Agenda(env, UNITS, look_ahead)
+        self.shortest_transit = shortest_transit(config)
+        self.shortest_mma = shortest_mma_latency(config) or 2 * self.shortest_transit
+        self.shortest_result = min(self.shortest_transit, self.shortest_mma - 1)  # On its way to a sub-core.
+        self.agenda = Agenda(env, UNITS, look_ahead, beat=max(1, self.shortest_result))
         self.plain_agenda = Agenda(env, PLAIN)  # For the stores that plain SimPy processes read.
         self.hops = Hops(config)
         self.l2 = L2Contents(config, plugins)
@@ -60,8 +63,6 @@ class Topology:
         self.slices: list[L2Slice] = []
         self.channels: list[DramChannel] = []
         self.ports = describe_ports(config)
-        self.shortest_transit = shortest_transit(config)
-        self.shortest_mma = shortest_mma_latency(config) or 2 * self.shortest_transit
 
         self._build_l2(*self._build_dram())
         self.cluster_network = self._build_cluster_network()
@@ -199,7 +200,7 @@ class Topology:
         """Returns the wires to it and to its tensor core."""
         config = self.config
         inbox, mmas = self._store(), self._store()
-        results = Wire(inbox, min(self.shortest_transit, self.shortest_mma - 1))
+        results = Wire(inbox, self.shortest_result)
         inbox.narrow(way_back(config.constant.miss_latency))
         wires = SubCoreWires(
             sm=Wire(sm_inbox, self.shortest_transit),

@@ -1,5 +1,6 @@
 """DRAM controllers: which request goes next, and when its data moves. Times are in SM cycles."""
 
+import math
 from numbers import Real
 from typing import Any, Final, final
 
@@ -22,6 +23,7 @@ class Bank:
         self.row = -1  # The one that is open.
         self.activated = -1e9  # When that began to open.
         self.last_used = -1e9  # When its last data had moved.
+        self.closes_at = math.inf  # Unless a request for its row has come by then.
 
 
 @mypyc_attr(acyclic=True)
@@ -41,7 +43,7 @@ class DramRequest:
 
     @property
     def row_is_open(self) -> bool:
-        return self.bank.row == self.row
+        return self.bank.row == self.row and self.arrival <= self.bank.closes_at
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -59,6 +61,7 @@ class DramModel(Plugin):
         self.precharge: float = dram.precharge * cycles_per_ns
         self.row_cycle: float = dram.row_cycle * cycles_per_ns
         self.activate_interval: float = dram.activate_interval * cycles_per_ns
+        self.row_timeout: float = math.inf if dram.row_timeout is None else dram.row_timeout * cycles_per_ns
         self.turnaround: float = dram.turnaround * cycles_per_ns
         self.refresh_interval: float = dram.refresh_interval * cycles_per_ns
         self.refresh_time: float = dram.refresh_time * cycles_per_ns
@@ -75,7 +78,7 @@ class DramModel(Plugin):
         """Move the request's data. Returns the cycle at which that ends and the next can be chosen."""
         start = now
         bank = request.bank
-        if bank.row != request.row:
+        if not request.row_is_open:
             bank.row = request.row
             bank.activated = self.last_activation = self.activation(request)
             start = max(start, bank.activated + self.activate)
@@ -88,6 +91,7 @@ class DramModel(Plugin):
             self.last_activation = max(self.last_activation, start - self.activate)  # None opens meanwhile.
             self.next_refresh = due + self.refresh_interval
         bank.last_used = self.bus_free_at = start + request.size * self.cycles_per_byte
+        bank.closes_at = bank.last_used + self.row_timeout
         return self.bus_free_at
 
     def activation(self, request: DramRequest) -> float:

@@ -212,6 +212,18 @@ def test_a_small_kernel_writes_back_what_a_sampled_one_left():
     assert written[1] == pytest.approx(written[0], rel=0.25) and written[0] > 2**16
 
 
+@pytest.mark.parametrize(("offset", "is_rough"), [(0, False), (64, True)])
+def test_updates_of_lines_that_neighbours_share_are_called_rough(monkeypatch, offset, is_rough):
+    monkeypatch.setattr(SIMULATE, "FAST_BUDGET", 1000)
+
+    def warp(at):
+        return [Line("LDG.E R0, [R8]", at=at), *MATH, Line("STG.E [R8], R0", at=at)]
+
+    blocks = [[warp(HEAP + offset + 128 * (1500 * row + block)) for row in range(4)] for block in range(1500)]
+    (fast,) = gpusim.simulate(workload(Handmade(blocks)), gpu(CHIP), mode="fast").records
+    assert any(note.endswith("that their neighbours read.") for note in fast.notes) == is_rough
+
+
 def test_a_stream_that_waits_for_latency_is_not_called_rough():
     detailed, fast = both(streaming(1500), changes={"sm.max_blocks": 1, "dram.channels": 64})
     assert detailed[0].utilisation["dram"] < 0.4

@@ -19,7 +19,6 @@ from gpusim.hardware.engine.process import EndlessProcess
 
 NEVER: Final[i64] = 1 << 44
 _SENDER_BITS: Final = 17
-_BEAT: Final = 5  # Waking a little early is harmless, and lets neighbouring cycles share an event.
 _ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
@@ -48,12 +47,18 @@ class _Alarm:
 
 @final
 class Agenda:
-    """Wakes the stores of one cycle from one shared SimPy event."""
+    """Wakes the stores of one cycle from one shared SimPy event.
 
-    def __init__(self, env: simpy.Environment, priority: int = UNITS, look_ahead: i64 = NEVER) -> None:
+    Waking early is harmless, so those whose window allows it wake only every `beat` cycles.
+    """
+
+    def __init__(
+        self, env: simpy.Environment, priority: int = UNITS, look_ahead: i64 = NEVER, beat: i64 = 1
+    ) -> None:
         self.env: Any = env
         self.priority = priority
         self.look_ahead = look_ahead  # A cap on every window. Tests set it to 1.
+        self.beat = beat
         self.alarms = vec[_Alarm | None]([None] * _ALARMS)
         self.sent: i64 = 0
 
@@ -206,7 +211,7 @@ class Store(simpy.Store):
         """Messages may come this soon after they are sent."""
         if latency < self.window:
             self.window = max(1, latency)
-            self.beat = max(1, min(_BEAT, self.window // 2))
+            self.beat = min(self.window, self.agenda.beat)
             if self.horizon:
                 self.horizon = min(self.horizon, self.agenda.now() + self.window)
 

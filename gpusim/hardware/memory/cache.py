@@ -26,6 +26,7 @@ class Line(replacement.Line):
         self.valid: i64 = 0  # Masks of the segment's sectors.
         self.pending: i64 = 0
         self.gaps: i64 = 0  # Bytes of its dirty sectors that it does not have.
+        self.is_partial = False  # It has been counted among the lines with gaps.
         self.waiters = vec[Packet]()
         self.parts: list[Line] | None = None
         self.is_kept = True  # A line that bypasses the cache lasts only as long as its access.

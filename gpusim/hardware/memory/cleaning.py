@@ -1,16 +1,17 @@
 """The L2 writes lines back before it evicts them, to keep most of each set clean."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import L2
-from gpusim.hardware.memory.cache import Line
+from gpusim.hardware.memory.cache import Cache, Line
+from gpusim.hardware.memory.packet import Packet, count_sectors
 
 
 @final
-class Quota:
+class _Quota:
     """The lines of each set that have entered some state, such as dirty, oldest first."""
 
     def __init__(self, l2: L2, share: float) -> None:
@@ -27,3 +28,37 @@ class Quota:
             lines, oldest = pop(lines, 0)
         self.sets[number] = lines
         return oldest
+
+
+@final
+class Cleaner:
+    """Limits the dirty lines of each set, and those among them with partly written sectors."""
+
+    def __init__(self, l2: L2, cache: Cache) -> None:
+        self.cache: Final = cache
+        self.dirty: Final = None if l2.dirty_share is None else _Quota(l2, l2.dirty_share)
+        self.partial: Final = None if l2.partial_share is None else _Quota(l2, l2.partial_share)
+
+    def count_gaps(self, line: Line, write: Packet) -> None:
+        """Before its sectors become valid. A write is taken to fill gaps, not to repeat an earlier one."""
+        if self.partial is not None and (write.gaps or line.gaps):
+            known = count_sectors(write.sectors & (line.valid | line.pending))
+            line.is_partial = line.gaps > 0
+            line.gaps = max(0, line.gaps + write.gaps - 32 * known)
+
+    def make_dirty(self, line: Line, write: Packet) -> vec[Line]:
+        """Returns the lines that must now be written back."""
+        was_dirty, line.dirty = line.dirty, line.dirty | write.sectors
+        due = vec[Line]()
+        if not line.is_kept:
+            return append(due, line)
+        if self.partial is not None and line.gaps and not line.is_partial:
+            line.is_partial = True
+            oldest = self.partial.admit(line, self.cache.set_of(write.segment, write.sectors))
+            if oldest is not None and oldest.gaps:
+                due = append(due, oldest)
+        if self.dirty is not None and not was_dirty:
+            oldest = self.dirty.admit(line, self.cache.set_of(write.segment, write.sectors))
+            if oldest is not None and oldest.dirty and oldest not in due:
+                due = append(due, oldest)
+        return due

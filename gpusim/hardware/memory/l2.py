@@ -12,11 +12,13 @@ from gpusim.hardware.engine.series import series
 from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.memory.address_map import AddressMap
+from gpusim.hardware.memory.atomics import AtomicUnit
 from gpusim.hardware.memory.cache import Cache, Line
-from gpusim.hardware.memory.cleaning import Quota
+from gpusim.hardware.memory.cleaning import Cleaner
 from gpusim.hardware.memory.coalescer import Coalescer
 from gpusim.hardware.memory.evictions import Evictions
 from gpusim.hardware.memory.flags import Flags
+from gpusim.hardware.memory.intake import Intake
 from gpusim.hardware.memory.packet import ATOMIC, FLUSH, PREFETCH, READ, WRITE, Packet, count_sectors, widened
 from gpusim.hardware.memory.prefetching import Prefetching
 from gpusim.hardware.memory.probes import memory_probe, record
@@ -60,7 +62,6 @@ class Fetch(Packet):
     """A slice's own request, to DRAM or to the home slice."""
 
     line: Line | None = None  # The one that the reply fills.
-    completed: Line | None = None  # One whose gaps it fills, and which can then be written back.
 
 
 @final
@@ -90,12 +91,11 @@ class L2Slice(Unit):
         self.fill_size: i64 = config.l2.fill_size
         self.prefetch_copies: bool = config.l2.prefetch_copies
         self.dram_credits: i64 = config.dram.requests_per_slice
-        self.idle_credits = self.dram_credits * 3 // 4  # With fewer, it writes back only what it must.
+        self.from_sms: Final = Intake(cache, index)
+        self.from_fabric: Final = Intake(cache, index)
         self.stalled = vec[Packet]()  # Requests behind a miss that has no credit.
         self.coalescer: Final = Coalescer(config.l2, config.sm.gpcs)
-        dirty, partial = config.l2.dirty_share, config.l2.partial_share
-        self.dirty = None if dirty is None else Quota(config.l2, dirty)
-        self.partial = None if partial is None else Quota(config.l2, partial)
+        self.cleaner: Final = Cleaner(config.l2, cache)
         self.flags: Final = Flags()
         self.cycle: i64 = 0  # Of the last packet.
         self.wanted: list[int] = []  # By the prefetcher. They follow the access that it saw.
@@ -111,8 +111,7 @@ class L2Slice(Unit):
         # To the SMs.
         self.port = self.array if l2.array_bytes is None else Link(32 / l2.bytes_per_clock * clock)
         self.flit_time = 0 if l2.request_bytes is None else ticks(32 / l2.request_bytes * clock)
-        self.atomic_interval = ticks(l2.atomic_interval * clock)
-        self.atomic_latency = ticks(l2.atomic_latency * clock)
+        self.atomics = AtomicUnit(l2, clock)
         self.fabric = Link(32 / l2.fabric_bytes * clock)
 
     def run(self) -> Process:
@@ -127,14 +126,24 @@ class L2Slice(Unit):
         if packet.is_reply:
             assert isinstance(packet, Fetch)
             self._filled(packet)
-        elif packet.kind == PREFETCH and (packet.from_slice or self.prefetch_copies):
-            self._prefetch(packet, packet.due)
+            self._resume(self.from_fabric)
+            self._resume(self.from_sms)
+        elif (self.from_fabric if packet.from_slice or packet.forwarded else self.from_sms).admits(packet):
+            self._enter(packet, packet.due)
+
+    def _resume(self, intake: Intake) -> None:
+        while (packet := intake.release()) is not None:
+            self._enter(packet, self.cycle)
+
+    def _enter(self, packet: Packet, cycle: i64) -> None:
+        if packet.kind == PREFETCH and (packet.from_slice or self.prefetch_copies):
+            self._prefetch(packet, cycle)
         elif packet.home != self.index and packet.kind != FLUSH:
-            self._as_copy(packet, packet.due)
+            self._as_copy(packet, cycle)
         elif len(self.stalled) or self.dram_credits <= 0:
             self.stalled = append(self.stalled, packet)
         else:
-            self._as_home(packet, packet.due)
+            self._as_home(packet, cycle)
 
     def _as_home(self, packet: Packet, cycle: i64) -> None:
         if packet.kind == FLUSH:
@@ -197,8 +206,8 @@ class L2Slice(Unit):
         sectors = count_sectors(packet.sectors)
         cycle = self._move(packet, cycle, packet.flits * self.flit_time)
         line = self._touch(packet, cycle)
-        if self.partial is not None and packet.home == self.index and (packet.gaps or line.gaps):
-            self._count_gaps(line, packet, cycle)
+        if packet.home == self.index:
+            self.cleaner.count_gaps(line, packet)
         if not packet.forwarded:
             ledger, index = packet.ledger, self.index
             ledger.count(_WRITTEN, index, sectors)
@@ -257,34 +266,9 @@ class L2Slice(Unit):
         return line
 
     def _make_dirty(self, line: Line, packet: Packet, cycle: i64) -> None:
-        if self.cache.perfect:
-            return
-        was_dirty, line.dirty = line.dirty, line.dirty | packet.sectors
-        if not line.is_kept:
-            self._write_back(line, packet, cycle)
-        elif self.dirty is not None and not was_dirty:
-            oldest = self.dirty.admit(line, self.cache.set_of(packet.segment, packet.sectors))
-            if oldest is not None and oldest.dirty:
-                self._write_back(oldest, packet, cycle)
-
-    def _count_gaps(self, line: Line, write: Packet, cycle: i64) -> None:
-        """A write is taken to fill gaps, and not to repeat an earlier one."""
-        assert self.partial is not None
-        had_gaps = line.gaps > 0
-        known = count_sectors(write.sectors & (line.valid | line.pending))
-        line.gaps = max(0, line.gaps + write.gaps - 32 * known)
-        if line.gaps and not had_gaps and line.is_kept:
-            oldest = self.partial.admit(line, self.cache.set_of(write.segment, write.sectors))
-            if oldest is not None and oldest.gaps:
-                self._complete(oldest, oldest.dirty or write.sectors, write, cycle)
-
-    def _complete(self, line: Line, sectors: i64, cause: Packet, cycle: i64) -> None:
-        """Check bits cover whole sectors, so those with gaps are read before they are written."""
-        line.gaps = 0
-        cause.ledger.count(_FILLED, self.index, count_sectors(sectors))
-        fetch = Fetch(READ, line.address >> 7, sectors, cause.ledger, self.from_dram, -1)
-        fetch.completed = line
-        self._to_dram(fetch, cycle)
+        if not self.cache.perfect:
+            for due in self.cleaner.make_dirty(line, packet):
+                self._write_back(due, packet, cycle)
 
     def _evict(self, victim: Line, cause: Packet, cycle: i64) -> None:
         if victim.parts is not None:
@@ -299,11 +283,14 @@ class L2Slice(Unit):
             )
 
     def _write_back(self, line: Line, cause: Packet, cycle: i64) -> None:
-        if line.gaps:
-            self._complete(line, line.dirty, cause, cycle)
+        """Check bits cover whole sectors, so those with gaps are read before they are written."""
         cause.ledger.count(_WRITTEN_BACK, self.index, count_sectors(line.dirty))
-        self._to_dram(Fetch(WRITE, line.address >> 7, line.dirty, cause.ledger, self.from_dram, -1), cycle)
-        line.dirty = 0
+        fetch = Fetch(WRITE, line.address >> 7, line.dirty, cause.ledger, self.from_dram, -1)
+        if line.gaps:
+            cause.ledger.count(_FILLED, self.index, count_sectors(line.dirty))
+            fetch.kind = READ
+        self._to_dram(fetch, cycle)
+        line.dirty = line.gaps = 0
 
     def _has_or_fetches(self, line: Line, packet: Packet, cycle: i64) -> bool:
         """Whether the packet's sectors are here. If not, it waits for them."""
@@ -339,9 +326,8 @@ class L2Slice(Unit):
         if line is not None:
             for packet in line.fill(fetch.sectors):
                 self._serve(packet, cycle)
-        completed = fetch.completed
-        if completed is not None and completed.dirty and self.dram_credits >= self.idle_credits:
-            self._write_back(completed, fetch, cycle)
+        elif fetch.kind == READ:  # It has filled the gaps of a write-back.
+            self._to_dram(Fetch(WRITE, fetch.segment, fetch.sectors, fetch.ledger, self.from_dram, -1), cycle)
         if line is None or fetch.home == self.index:
             self.dram_credits += 1
             while len(self.stalled) and self.dram_credits > 0:
@@ -355,11 +341,9 @@ class L2Slice(Unit):
         if packet.kind == READ:
             self._reply(packet, sectors, self._read_out(packet, sectors, cycle))
         else:
-            duration = sectors * self.atomic_interval * (2 if packet.float_bits == 64 else 1)
-            duration += (packet.repeats - 1) * (
-                self.atomic_latency if packet.float_bits else self.atomic_interval
-            )
-            cycle = self._move(packet, cycle, max(duration, packet.flits * self.flit_time))
+            self._move(packet, cycle, max(self.atomics.duration(packet), packet.flits * self.flit_time))
+            cycle = self.atomics.perform(packet, self.array.began)
+            packet.ledger.lasts_until(cycle)
             self._reply(packet, sectors if packet.kind == ATOMIC else i64(0), cycle)
 
     def _read_out(self, packet: Packet, sectors: i64, cycle: i64) -> i64:

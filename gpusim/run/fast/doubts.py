@@ -155,6 +155,21 @@ def constant_doubt(record: KernelRecord) -> Doubt:
     return Doubt(UNBOUNDED * is_waiting, "its warps compete for the constant caches")
 
 
+def in_place_doubt(regions: Sequence[Region]) -> Doubt:
+    """A write holds up its L2 slice while a neighbour waits for the rest of the line. A sample has few."""
+    halves, pieces = 0, 1
+    for region in regions:
+        own = region.pieces()
+        pieces += len(own)
+        is_read = any(
+            not each.is_written and each.first <= region.last and region.first <= each.last
+            for each in regions
+        )
+        if region.is_written and is_read:
+            halves += int(np.isin(own ^ 1, own, invert=True).sum())
+    return rule_of_thumb(halves / pieces, "its blocks write to lines that their neighbours read")
+
+
 def eviction_doubt(record: KernelRecord, evicted: float, config: Config) -> Doubt:
     """Write-backs that were not simulated are charged for their bytes, but also get in the way of reads."""
     busy = evicted / dram_bandwidth(config) / (record.time_us * 1e-6)

@@ -25,6 +25,7 @@ from gpusim.run.fast.doubts import (
     capacity_doubt,
     constant_doubt,
     eviction_doubt,
+    in_place_doubt,
     queueing,
     scatter_doubt,
     sharing_doubt,
@@ -121,6 +122,7 @@ class SlicedKernel:
             traffic_doubt(record, self.footprint.regions, self._coverage),
             sharing_doubt(record, reuse),
             constant_doubt(record),
+            in_place_doubt(self.footprint.regions),
         ]
         doubts.append(scatter_doubt(record, self._sectors))
         evicted = dirt.evicted_by(record) + (self._late_write_backs(record) if run.is_extended else 0.0)

@@ -15,8 +15,8 @@ ROW = 8  # Segments.
 def run(requests, model=FrFcfs, changes=None):
     rig = Rig({"dram.channels": 1, "dram.banks": 1} | (changes or {}))
     l2 = rig.neighbour()
-    for kind, segment in requests:
-        rig.put(rig.packet(kind, segment, l2))
+    for kind, segment, *cycle in requests:
+        rig.put(rig.packet(kind, segment, l2), *cycle)
     rig.run(DramChannel(rig.inbox, 0, rig.config, model(rig.config), AddressMap(rig.config, Modulo())))
     return rig, [
         (cycle - 1, each.segment - SEGMENT) for cycle, each in zip(l2.cycles, l2.messages, strict=True)
@@ -27,6 +27,12 @@ def test_only_a_change_of_row_pays_for_activation():
     rig, replies = run([(READ, 0), (READ, 1), (READ, ROW)])
     assert replies == [(15 + 8, 0), (23 + 8, 1), (31 + 15 + 15 + 8, ROW)]
     assert rig.counts("dram.row_hits", "dram.row_misses", "dram.read_bytes") == [1, 2, 3 * 128]
+
+
+@pytest.mark.parametrize(("timeout", "last"), [(None, 100 + 8), ("20ns", 100 + 15 + 8)])
+def test_a_row_that_is_left_alone_closes(timeout, last):
+    _, replies = run([(READ, 0), (READ, 1, 40), (READ, 2, 100)], changes={"dram.row_timeout": timeout})
+    assert replies == [(15 + 8, 0), (40 + 8, 1), (last, 2)]
 
 
 @pytest.mark.parametrize(("model", "order"), [(FrFcfs, [0, 1, ROW]), (DramModel, [0, ROW, 1])])

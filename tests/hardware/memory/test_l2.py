@@ -88,6 +88,21 @@ def test_a_sector_with_gaps_is_read_before_it_is_written_back_unless_they_were_f
     assert run([half, other_line], ONE_SET)[1] == []
 
 
+def test_a_write_waits_for_the_reads_of_its_line_and_holds_up_the_slice():
+    def replies(written):
+        return run([(0, WRITE, 2, 1), (10, READ, 0, 0b0001), (20, WRITE, written, 0b1000), (30, READ, 2, 1)])[
+            0
+        ]
+
+    assert replies(1) == [HIT, 20 + HIT, 30 + HIT, 110 + HIT]
+    assert replies(0) == [HIT, 110 + HIT, 111 + HIT, 112 + HIT]
+
+
+def test_atomics_wait_for_their_line_without_holding_up_the_slice():
+    requests = [(0, WRITE, 2, 1), (10, ATOMIC, 0, 1), (20, ATOMIC, 0, 1), (30, READ, 2, 1)]
+    assert run(requests)[0] == [HIT, 30 + HIT, 110 + HIT, 111 + HIT]
+
+
 def test_with_a_wider_array_a_write_does_not_wait_for_replies():
     requests = [(0, WRITE, 0, 15), (500, READ, 0, 15), (500, READ, 0, 15), (500, WRITE, 1, 15)]
     assert run(requests, {"l2.array_bytes": 128})[0] == [HIT, 500 + HIT, 502 + HIT, 504 + HIT]

@@ -1,16 +1,20 @@
 """The far side of a bulk copy, as a pattern that equal copies share."""
 
 from functools import lru_cache
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from gpusim.isa.opcode import Space
 from gpusim.trace.lanes import Lanes, Rows
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
-def copy_pattern(space: Space, offsets: NDArray[np.int64], size: int) -> Lanes:
+
+def copy_pattern(space: Space, pieces: "ArrayLike", size: int) -> Lanes:
     """For pieces of `size` bytes at these offsets from the first. Those that touch make one row."""
+    import numpy as np  # Here, as most traces have no such copy.
+
+    offsets = np.asarray(pieces, np.int64)
     firsts = np.flatnonzero(np.diff(offsets, prepend=offsets[:1]) != size)
     sizes = np.diff(firsts, append=len(offsets)) * size
     return _pattern(space, tuple(zip(offsets[firsts].tolist(), sizes.tolist(), strict=True)))

@@ -154,8 +154,8 @@ def test_atomics_on_one_address_hold_the_slice():
         ]
         return sum(gaps(run([*chase([HEAP]), *atomics, "MOV R0, R9"]))[2:])
 
-    # Eight lanes on one word take 1 + 7 x 3 clocks. Otherwise the operand bus, 3 x 2 cycles, parts the two.
-    assert (time(0), time(4)) == (L2_HIT + 22, L2_HIT + 6)
+    # Eight lanes on one word take 8 x 3 clocks. Otherwise the operand bus, 3 x 2 cycles, parts the two.
+    assert (time(0), time(4)) == (L2_HIT + 24, L2_HIT + 6)
     assert time(0, "S32") == L2_HIT + 1 + 8  # The port takes 1 + 8 flits.
 
 

@@ -358,7 +358,7 @@ EFFECTS = {
     "dram.activate": slower("90ns", "dram", "row"),
     "dram.precharge": slower("90ns", "dram", "random"),
     "dram.row_cycle": slower("300ns", "dram", "random"),
-    "dram.row_timeout": less("dram.row_hits", "0ns", "dram", "random"),
+    "dram.row_timeout": less("dram.row_hits", "0ns", "dram", "row"),
     "dram.activate_interval": slower("50ns", "dram", "random"),
     "dram.turnaround": slower("900ns", "dram", "copy"),
     "dram.refresh_interval": slower("500ns", "dram", "stream", {"dram.refresh_time": "100ns"}),

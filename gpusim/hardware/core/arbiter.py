@@ -37,9 +37,7 @@ class Arbiter:
         self.order = vec[i64]()  # The seats in use, oldest first.
         self.words: Final = vec[i64]([0] * (_WORDS * seats))
         self.found: Final = vec[i64]([0] * seats)  # The seats that the last search found ready.
-        self.lists: Final = vec[list[scheduler.Warp] | None](
-            [None] * (seats + 1)
-        )  # One of each length, for those.
+        self.lists: Final[list[list[scheduler.Warp]]] = [[] for _ in range(seats + 1)]  # By their count.
         self.dispatch_free_at: i64 = 0
         self.frozen: i64 = 0  # Cycles so far in which the dispatch has stalled.
         self.following: i64 = NEVER  # The soonest that a warp which the last search left out is ready.
@@ -91,8 +89,8 @@ class Arbiter:
                 following = min(following, self.ready_at(seat))
         self.following = following
         ready = self.lists[count]
-        if ready is None:
-            ready = self.lists[count] = [self.warp(seat) for seat in self.found[:count]]
+        if len(ready) < count:
+            ready += [self.warp(self.found[0])] * count
         for position in range(count):
             ready[position] = self.warp(self.found[position])
         return ready

@@ -5,10 +5,8 @@ SYNCS:     ... width encoding addresses immediate immediate Val, then each regis
 """
 
 from functools import lru_cache
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Final, NamedTuple
-
-import numpy as np
 
 from gpusim.isa.opcode import Action, Space
 from gpusim.trace.accelsim.fields import parse_number
@@ -83,7 +81,7 @@ def bulk_copy(form: Form, width: int, text: str, block: Member) -> Access:
     ranks = ranks_in(mask) if is_multicast else ((barrier & 0xFFFFFFFF) >> RANK_SHIFT,)
     done = completion(tuple(map(block.checked, ranks)), barrier, size)
     if is_remote:  # The trace does not say where in the other block it goes.
-        return Access(barrier & 0xFF000000, copy_pattern(Space.CLUSTER, np.zeros(1, np.int64), size), done)
+        return Access(barrier & 0xFF000000, copy_pattern(Space.CLUSTER, [0], size), done)
     return Access(base, pattern, done)
 
 
@@ -96,7 +94,7 @@ def _listed(text: str, width: int, outside: int) -> tuple[int, int, Lanes]:
     if len(addresses) < count - outside:
         raise LineError(f"the line ends before its {count - outside} addresses do")
     base = addresses[0] if addresses else 0
-    return base, count, copy_pattern(Space.GLOBAL, np.array(addresses, np.int64) - base, width)
+    return base, count, copy_pattern(Space.GLOBAL, [each - base for each in addresses], width)
 
 
 def _stepped(text: str, width: int, outside: int) -> tuple[int, int, Lanes]:
@@ -110,10 +108,10 @@ def _stepped(text: str, width: int, outside: int) -> tuple[int, int, Lanes]:
 @lru_cache(maxsize=1 << 6)
 def _deltas(text: str, width: int, count: int) -> Lanes:
     try:
-        offsets = np.cumsum([0, *map(int, text.split()[: max(0, count - 1)])], dtype=np.int64)[:count]
-    except (ValueError, OverflowError):
-        offsets = np.zeros(0, np.int64)
-    if len(offsets) < count or np.abs(offsets).max(initial=0) > MAX_ADDRESS:
+        offsets = [*accumulate(map(int, text.split()[: max(0, count - 1)]), initial=0)][:count]
+    except ValueError:
+        offsets = []
+    if len(offsets) < count or max(map(abs, offsets), default=0) > MAX_ADDRESS:
         raise LineError(f"it does not have the {count - 1} steps between its addresses")
     return copy_pattern(Space.GLOBAL, offsets, width)
 

@@ -29,7 +29,7 @@ class Line(replacement.Line):
         self.is_partial = False  # It has been counted among the lines with gaps.
         self.waiters = vec[Packet]()
         self.parts: list[Line] | None = None
-        self.is_kept = True  # A line that bypasses the cache lasts only as long as its access.
+        self.is_kept = True  # Not if it bypasses the cache, or has left it.
         self.is_prefetched = False  # And not asked for since.
 
     def lacks(self, sectors: i64) -> i64:

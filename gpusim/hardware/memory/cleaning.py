@@ -38,6 +38,7 @@ class Cleaner:
         self.cache: Final = cache
         self.dirty: Final = None if l2.dirty_share is None else _Quota(l2, l2.dirty_share)
         self.partial: Final = None if l2.partial_share is None else _Quota(l2, l2.partial_share)
+        self.postponed: Final = _Quota(l2, l2.partial_share or 0)
 
     def count_gaps(self, line: Line, write: Packet) -> None:
         """Before its sectors become valid. A write is taken to fill gaps, not to repeat an earlier one."""
@@ -62,3 +63,9 @@ class Cleaner:
             if oldest is not None and oldest.dirty and oldest not in due:
                 due = append(due, oldest)
         return due
+
+    def completed(self, line: Line, dram_is_busy: bool) -> Line | None:
+        """Its gaps are filled. Returns the line to write back: while DRAM is busy, an earlier one or none."""
+        if dram_is_busy and line.is_kept and line.dirty:
+            return self.postponed.admit(line, self.cache.set_of(line.address >> 7, line.dirty))
+        return line

@@ -62,6 +62,7 @@ class Fetch(Packet):
     """A slice's own request, to DRAM or to the home slice."""
 
     line: Line | None = None  # The one that the reply fills.
+    completed: Line | None = None  # One whose gaps it fills, and which can then be written back.
 
 
 @final
@@ -91,6 +92,7 @@ class L2Slice(Unit):
         self.fill_size: i64 = config.l2.fill_size
         self.prefetch_copies: bool = config.l2.prefetch_copies
         self.dram_credits: i64 = config.dram.requests_per_slice
+        self.idle_credits = self.dram_credits * 3 // 4  # With fewer, DRAM counts as busy.
         self.from_sms: Final = Intake(cache, index)
         self.from_fabric: Final = Intake(cache, index)
         self.stalled = vec[Packet]()  # Requests behind a miss that has no credit.
@@ -275,6 +277,7 @@ class L2Slice(Unit):
             for part in victim.parts:
                 self._evict(part, cause, cycle)
             return
+        victim.is_kept = False
         if victim.dirty:
             self._write_back(victim, cause, cycle)
         if self.evictions and victim.valid and self.addresses.home(victim.address >> 7) == self.index:
@@ -283,14 +286,14 @@ class L2Slice(Unit):
             )
 
     def _write_back(self, line: Line, cause: Packet, cycle: i64) -> None:
-        """Check bits cover whole sectors, so those with gaps are read before they are written."""
-        cause.ledger.count(_WRITTEN_BACK, self.index, count_sectors(line.dirty))
         fetch = Fetch(WRITE, line.address >> 7, line.dirty, cause.ledger, self.from_dram, -1)
-        if line.gaps:
+        if line.gaps:  # Check bits cover whole sectors, so these are read first.
             cause.ledger.count(_FILLED, self.index, count_sectors(line.dirty))
-            fetch.kind = READ
+            fetch.kind, fetch.completed, line.gaps = READ, line, 0
+        else:
+            cause.ledger.count(_WRITTEN_BACK, self.index, count_sectors(line.dirty))
+            line.dirty = 0
         self._to_dram(fetch, cycle)
-        line.dirty = line.gaps = 0
 
     def _has_or_fetches(self, line: Line, packet: Packet, cycle: i64) -> bool:
         """Whether the packet's sectors are here. If not, it waits for them."""
@@ -326,8 +329,10 @@ class L2Slice(Unit):
         if line is not None:
             for packet in line.fill(fetch.sectors):
                 self._serve(packet, cycle)
-        elif fetch.kind == READ:  # It has filled the gaps of a write-back.
-            self._to_dram(Fetch(WRITE, fetch.segment, fetch.sectors, fetch.ledger, self.from_dram, -1), cycle)
+        elif fetch.completed is not None:
+            due = self.cleaner.completed(fetch.completed, self.dram_credits < self.idle_credits)
+            if due is not None and due.dirty:
+                self._write_back(due, fetch, cycle)
         if line is None or fetch.home == self.index:
             self.dram_credits += 1
             while len(self.stalled) and self.dram_credits > 0:

@@ -88,6 +88,12 @@ def test_a_sector_with_gaps_is_read_before_it_is_written_back_unless_they_were_f
     assert run([half, other_line], ONE_SET)[1] == []
 
 
+def test_while_dram_is_busy_the_last_completed_line_stays_dirty():
+    busy = ONE_SET | {"l2.partial_share": 0.25, "dram.requests_per_slice": 4}
+    writes = [(10 * segment, WRITE, segment, 1, 16) for segment in range(3)]
+    assert run(writes, busy)[1] == [(READ, 0, 1), (READ, 1, 1), (WRITE, 1, 1)]
+
+
 def test_a_write_waits_for_the_reads_of_its_line_and_holds_up_the_slice():
     def replies(written):
         return run([(0, WRITE, 2, 1), (10, READ, 0, 0b0001), (20, WRITE, written, 0b1000), (30, READ, 2, 1)])[

@@ -2,6 +2,7 @@
 
     python benchmarks/emulator.py [CASE ...]                       outputs, counts per PC and speed
     python benchmarks/emulator.py --targets 70,75,80,86,89 [...]   outputs of the sources, compiled again
+    python benchmarks/emulator.py --against FOLDER [...]           speed, over that of another checkout
 
 Speed is warp instructions per CPU second of filling buffers, emulating and recording.
 """
@@ -15,6 +16,7 @@ import json
 import re
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -37,6 +39,20 @@ TOLERANCES = {"float16": 2e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-
 
 # The tensor cores sum FP8 products with fewer bits than float32 has, and the emulator does not.
 FP8_TOLERANCE = 2e-3
+
+
+# Times each case that it is given, with the gpusim in its current folder.
+TIMER = """
+import sys, time, gpusim
+from gpusim.workloads.launch.workload import load_launch_file
+from pathlib import Path
+for line in sys.stdin:
+    (kernel,) = load_launch_file(Path(line.strip())).trace(gpusim.load_config("hopper")).kernels
+    start = time.process_time()
+    for block in kernel.blocks():
+        pass
+    print(time.process_time() - start, flush=True)
+"""
 
 
 class Check(NamedTuple):
@@ -132,12 +148,36 @@ def check_target(case, target):
     return f"WRONG {wrong}" if wrong else "ok"
 
 
+def compare(cases, other):
+    """The two take turns, so that both meet the same load on the host."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    timers = [
+        subprocess.Popen([sys.executable, "-c", TIMER], cwd=each, **pipes) for each in (other, SILICON.parent)
+    ]
+
+    def seconds(timer, case):
+        print(SILICON / "cases" / f"{case}.yaml", file=timer.stdin)
+        return float(timer.stdout.readline())
+
+    ratios = []
+    for timer in timers:
+        seconds(timer, "saxpy_tiny")  # What is made once for all kernels does not count.
+    for case in cases:
+        theirs, ours = (seconds(each, case) for each in timers)
+        ratios.append(theirs / ours)
+        print(f"{case:28}{theirs:8.3f} s there{ours:8.3f} s here{ratios[-1]:6.2f}x", flush=True)
+    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x")
+    for timer in timers:
+        timer.communicate()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
         "cases", nargs="*", help="names or tags; default: all that are not large or hopper-only"
     )
     parser.add_argument("--targets", type=lambda text: [int(each) for each in text.split(",")])
+    parser.add_argument("--against", type=Path, help="a checkout that is built alike, in place")
     options = parser.parse_args()
     paths = sorted((SILICON / "cases").glob("*.yaml"))
     tags = {path.stem: set(yaml.safe_load(path.read_text())["tags"]) for path in paths}
@@ -145,6 +185,8 @@ def main():
     if unknown := set(options.cases).difference(tags, *tags.values()):
         parser.error(f"no case or tag is named {min(unknown)}")
     cases = cases or [case for case in tags if not tags[case] & {"large", "hopper-only"}]
+    if options.against:
+        return compare(cases, options.against)
     rates, failed = [], False
     for case in cases:
         if options.targets:

@@ -1,15 +1,18 @@
 """From a memory operand to checked positions in the bytes of a memory space."""
 
 from collections.abc import Iterator
-from typing import Any, Final, NamedTuple
+from functools import lru_cache
+from typing import Any, Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread, word
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread
+from gpusim.emulator.layout import Layout, either
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW
 from gpusim.emulator.operands import Kind, Op, Operand
+from gpusim.emulator.register_file import ZERO
 from gpusim.emulator.registers import Fault
-from gpusim.emulator.warps import Warps
+from gpusim.emulator.warps import STACK_PIECE, Warps
 from gpusim.isa.opcode import Space
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT
 
@@ -35,29 +38,35 @@ ELEMENTS: Final[dict[int, Any]] = {
 _SHARED: Final = "the block's shared memory (see `shared_bytes`)"
 
 
-class Target(NamedTuple):
+class Target:
     """What the executing lanes point at. Idle lanes point where their warp's first executing lane does."""
 
-    space: Space
-    addresses: Array
-    cells: Array  # The whole space, in elements of the access's width.
-    places: Array  # Into cells, by [warp, lane].
+    def __init__(self, space: Space, addresses: Array, cells: Array, places: Array) -> None:
+        self.space = space
+        self.addresses = addresses
+        self.cells = cells  # The whole space, in elements of the access's width.
+        self.places = places  # Into cells, by [warp, lane].
 
     def load(self) -> Array:
-        return self.cells.take(self.places)
+        return self.cells.take(self.places, mode="wrap")  # They are in range, and this mode is the quickest.
 
     def store(self, w: Warps, values: Array) -> None:
-        values = spread(values.view(self.cells.dtype), w.count)
-        if w.full:
-            self.cells[self.places] = values
-        else:
-            self.cells[self.places[w.lanes]] = values[w.lanes]
-        w.grid.stores += 1
+        store_lanes(w, self.cells, self.places, values)
+
+
+def store_lanes(w: Warps, cells: Array, places: Array, values: Array) -> None:
+    values = spread(values.view(cells.dtype), w.count)
+    if w.full:
+        cells[places] = values
+    else:
+        lanes = np.flatnonzero(w.lanes)
+        cells[places.take(lanes)] = values.take(lanes)
+    w.grid.stores += 1
 
 
 def address_of(w: Warps, operand: Operand, space: Space) -> Array:
     if space in WINDOWS:  # Their addresses have 24 bits.
-        return spread((_short_address(w, operand) & OFFSET_MASK).view(np.int32), w.count)
+        return spread((short_address(w, operand) & OFFSET_MASK).view(np.int32), w.count)
     parts = [w.raw(term) if term.suffix == "U32" else w.raw64(term).view(np.int64) for term in operand.terms]
     if operand.value or not parts or parts[0].itemsize < 8:
         parts.append(np.array([[operand.value]]))
@@ -65,10 +74,10 @@ def address_of(w: Warps, operand: Operand, space: Space) -> Array:
 
 
 def cluster_address_of(w: Warps, operand: Operand) -> Array:
-    return spread(_short_address(w, operand).astype(np.int64), w.count)
+    return spread(short_address(w, operand).astype(np.int64), w.count)
 
 
-def _short_address(w: Warps, operand: Operand) -> Array:
+def short_address(w: Warps, operand: Operand) -> Array:
     total = operand.bits
     for term in operand.terms:
         bits = w.raw(term)
@@ -76,6 +85,7 @@ def _short_address(w: Warps, operand: Operand) -> Array:
     return total
 
 
+@lru_cache(maxsize=1 << 12)
 def memory_operand(op: Op) -> Operand:
     return next(each for each in op.values if each.kind is Kind.ADDRESS)
 
@@ -121,8 +131,10 @@ def locate(w: Warps, space: Space, addresses: Array, width: int, recorded: Array
         data, index = w.shared, offsets + (w.first_slots[w.rows, None] + ranks) * w.shared_stride
     else:
         check_range(addresses, width, w.grid.stack_bytes, "the thread's stack")
-        data, index = w.local, addresses + (w.ids[:, None] * LANES + LANE_IDS) * w.grid.stack_bytes
-    if int(np.bitwise_or.reduce(addresses, axis=None)) & width - 1:
+        pieces, offsets = addresses.astype(np.int64) // STACK_PIECE, addresses & STACK_PIECE - 1
+        threads = (pieces * w.total + w.ids[:, None]) * LANES + LANE_IDS
+        data, index = w.local.ravel(), threads * STACK_PIECE + offsets
+    if either(addresses) & width - 1:
         position = int((addresses & width - 1 != 0).argmax())
         address = int(addresses.flat[position])
         place = (
@@ -152,22 +164,35 @@ def record_access(w: Warps, space: Space, width: int, masks: Array, addresses: A
 
 def constant_offsets(w: Warps, operand: Operand) -> Array:
     """Into the operand's bank: one column if all lanes agree."""
-    offsets: Array = sum((w.raw(term) for term in operand.terms), word(operand.value)).view(np.int32)
-    return without_idle_lanes(w, offsets) if offsets.shape[1] > 1 else offsets
+    if not operand.terms:
+        return operand.bits.view(np.int32)
+    offsets: Array = sum((w.raw(term) for term in operand.terms), operand.bits).view(np.int32)
+    return without_idle_lanes(w, offsets)
+
+
+def record_uniform(w: Warps, space: Space, width: int, address: int) -> None:
+    """An access by every executing lane to one address."""
+    layout = w.remembered("uniform", (w.ids, None if w.full else w.mask), lambda: Layout(ZERO, w.mask))
+    w.recorder.record_layout(w.ids, space, width, layout, address)
 
 
 def record_constant(w: Warps, operand: Operand, offsets: Array, width: int) -> None:
-    w.recorder.record_access(w.ids, Space.CONSTANT, width, w.mask, offsets + (operand.number << 16))
+    if offsets.size == 1:
+        record_uniform(w, Space.CONSTANT, width, offsets.item() + (operand.number << 16))
+    else:
+        w.recorder.record_access(w.ids, Space.CONSTANT, width, w.mask, offsets + (operand.number << 16))
 
 
 def without_idle_lanes(w: Warps, addresses: Array) -> Array:
-    if w.full:
+    if w.full or addresses.shape[1] == 1:
         return addresses
-    return np.where(w.lanes, addresses, addresses[np.arange(w.count), w.lanes.argmax(axis=1), None])
+    firsts = w.leader(addresses)[:, None]
+    return np.asarray(firsts + (addresses - firsts) * w.lanes)
 
 
 def check_range(addresses: Array, width: int, size: int, what: str) -> None:
-    if addresses.view(f"u{addresses.itemsize}").max() > size - width:
+    unsigned = addresses.view(f"u{addresses.itemsize}")
+    if (unsigned.item() if unsigned.size == 1 else unsigned.max()) > size - width:
         position = int(((addresses < 0) | (addresses > size - width)).argmax())
         raise Fault(
             f"is out of bounds at byte {addresses.flat[position]} of {what}, which has {size}", position

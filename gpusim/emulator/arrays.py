@@ -1,5 +1,6 @@
 """Array types, and lane masks as words or as booleans."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Final
 
@@ -27,13 +28,42 @@ def float_range(dtype: Any) -> tuple[float, float]:
 
 def spread(values: Array, warps: int) -> Array:
     """`values` with an element for each warp and lane."""
-    return values if values.shape == (warps, LANES) else np.broadcast_to(values, (warps, LANES))
+    if values.shape == (warps, LANES):
+        return values
+    filled = np.empty((warps, LANES), values.dtype)
+    filled[:] = values
+    return filled
+
+
+def rows_of(ids: Array) -> slice | Array:
+    """The quickest index for these ascending numbers."""
+    first = ids.item(0)
+    return slice(first, first + len(ids)) if ids.item(-1) - first == len(ids) - 1 else ids
+
+
+def joined(words: Sequence[Array]) -> Array:
+    """Two or four words of each lane as one element, the lowest first."""
+    columns = np.empty((*np.broadcast(*words).shape, len(words)), np.uint32)
+    for index, each in enumerate(words):
+        columns[..., index] = each
+    return columns.view(np.uint64 if len(words) == 2 else np.complex128)[..., 0]
+
+
+def lane_bits(flags: Array) -> Array:
+    """Booleans as words of all ones or all zeros."""
+    return np.negative(flags.view(np.int8)).astype(np.uint32)
+
+
+def blend(choice: Array, ones: Array, zeros: Array) -> Array:
+    """The bits that `choice` picks. Unlike `np.where`, it takes no branch that the host could mispredict."""
+    picked: Array = zeros ^ (ones ^ zeros) & choice
+    return picked
 
 
 def pack_lanes(flags: Array) -> Array:
     """Booleans by [warp, lane] as one word a warp. A single column stands for every lane."""
     if flags.shape[1] == 1:
-        return np.negative(flags[:, 0].astype(np.uint32))
+        return lane_bits(flags[:, 0])
     return np.packbits(flags.reshape(-1), bitorder="little").view(np.uint32)
 
 
@@ -43,6 +73,8 @@ def unpack_lanes(masks: Array) -> Array:
 
 
 def count_bits(words: Array) -> Array:
+    if hasattr(np, "bitwise_count"):  # Since NumPy 2.
+        return np.asarray(np.bitwise_count(words), np.uint32)
     pairs = words - (words >> 1 & 0x55555555)
     nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
     counts: Array = ((nibbles + (nibbles >> 4)) & 0x0F0F0F0F) * np.uint32(0x01010101) >> 24
@@ -56,4 +88,7 @@ def first_lanes(masks: Array) -> Array:
 
 def all_equal(values: Array) -> bool:
     """Whether every row is the same."""
-    return len(values) == 1 or values[1:].tobytes() == values[:-1].tobytes()
+    if values.nbytes > 1 << 14:
+        return bool((values[1:] == values[:-1]).all())
+    data = values.tobytes()
+    return data.endswith(data[: len(data) - len(data) // len(values)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array
+from gpusim.emulator.arrays import LANES, Array, all_equal
 from gpusim.emulator.divergence import Paths, State
 from gpusim.isa.mma import WARPGROUP_WARPS
 from gpusim.trace.limits import MAX_BARRIERS
@@ -22,9 +22,13 @@ class Barriers:
         self.votes = np.zeros((warps, 2), np.int64)  # Of each warp's last BAR.RED: threads for and against.
         self.unanimous = np.zeros(warps, bool)  # Whether that was an AND.
         self._voting = np.zeros(warps, bool)
+        self._is_counting = False  # Whether any barrier has some of its arrivals.
 
     def arrive(self, ids: Array, names: Array, threads: Array, wait: bool, votes: Array | None) -> None:
-        if threads.any() and len(ids) > 1:
+        is_partial = np.count_nonzero(threads)
+        if wait and votes is None and not is_partial and self._are_all_here(ids, names):
+            return
+        if is_partial and len(ids) > 1:
             # A barrier for part of a block can fill more than once, so each block's warps come one by one.
             ranks = ids % self._per_block
             for rank in np.unique(ranks):
@@ -35,9 +39,14 @@ class Barriers:
         else:
             self._count(ids, names, threads, wait, votes)
 
+    def _are_all_here(self, ids: Array, names: Array) -> bool:
+        live = np.count_nonzero(self._paths.state != State.DONE)
+        return len(ids) == live and all_equal(names) and not self._is_counting
+
     def _count(self, ids: Array, names: Array, threads: Array, wait: bool, votes: Array | None) -> None:
         places = ids // self._per_block, names
         np.add.at(self._arrived, places, 1)
+        self._is_counting = True
         self._expected[places] = threads // LANES
         if votes is not None:
             np.add.at(self._tallies, places, votes)
@@ -49,7 +58,7 @@ class Barriers:
 
     def release(self) -> None:
         """Let go of the warps at every barrier that is complete."""
-        if not self._arrived.any():
+        if not self._is_counting:
             return
         state = self._paths.state
         live = (state != State.DONE).reshape(-1, self._per_block).sum(axis=1, keepdims=True)
@@ -61,6 +70,7 @@ class Barriers:
         self.votes[voters] = self._tallies[voters // self._per_block, self.awaited[voters]]
         self._voting[voters] = False
         self._arrived[complete] = self._tallies[complete] = 0
+        self._is_counting = bool(self._arrived.any())
 
 
 class ClusterBarrier:

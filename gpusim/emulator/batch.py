@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from typing import Any, Final
 
 import numpy as np
@@ -16,7 +15,7 @@ from gpusim.emulator.endless import Watch
 from gpusim.emulator.memory import OutOfBounds
 from gpusim.emulator.operands import Op
 from gpusim.emulator.program import Program, Run
-from gpusim.emulator.recorder import ACCESSES
+from gpusim.emulator.recorder import ACCESSES, Shape
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics import Semantics
 from gpusim.emulator.semantics.driver_calls import AssertionFailure
@@ -57,7 +56,6 @@ class Batch:
         self.w = Warps(grid, numbers)
         self.waits = Waits(program, self.w) if program.watched else None
         self._stores_seen = grid.stores
-        self._ids = self.w.ids
         self._watch: Watch | None = None
         self._watch_from = _FIRST_WATCH
         self._scout: Array | None = None
@@ -99,8 +97,8 @@ class Batch:
         return self.program.has_mbarriers and self.w.mbarriers.time_out(self.w.grid.stores)
 
     def blocks(self) -> Iterator[Block]:
-        warps = self.w.recorder.finish()
-        return (Block(number, list(islice(warps, self.w.per_block))) for number in self.numbers)
+        warps, size = self.w.recorder.finish(), self.w.per_block
+        return map(Block, self.numbers, (warps[at : at + size] for at in range(0, len(warps), size)))
 
     def stuck_warps(self) -> list[str]:
         paths, lines = self.w.paths, []
@@ -122,13 +120,13 @@ class Batch:
         if self._scout is not None:
             ready = self._follow_scout(self._scout, ready)
         places = np.where(ready, paths.pc, _NOWHERE)
-        pc = int(places.min())
+        pc = places.item(places.argmin())
         if pc == _NOWHERE:
             return False
-        ids = np.flatnonzero(places == pc)
-        if ids.tobytes() != self._ids.tobytes():  # The record keeps one copy while the group lasts.
-            self._ids = ids
-        ids, run = self._ids, self.program.run_from(pc)
+        ids = (places == pc).nonzero()[0]
+        if ids.tobytes() != self.w.group.tobytes():
+            self.w.enter(ids)
+        ids, run = self.w.group, self.program.run_from(pc)
         if run.is_barrier and paths.gather(ids):
             return True
         if run.multiplies and gather_warpgroups(paths, ids, self.w.groups):
@@ -159,42 +157,47 @@ class Batch:
 
     def _execute(self, run: Run, ids: Array, active: Array) -> None:
         w = self.w
-        w.paths.pc[ids] = run.start + len(run.steps)
+        w.paths.pc[w.group_rows] = run.start + len(run.steps)
         plain = _code(active)
         full = isinstance(plain, int) and plain == FULL_MASK
         w.select(ids, active, full)
-        codes: list[Any] = []
-        for index, (op, semantics) in enumerate(run.steps, run.start):
+        exceptions: dict[int, Any] = {}  # The codes of the steps that are not simply the warps' mask.
+        for at, (op, semantics) in enumerate(run.steps):
             if op.guard is None:
-                codes.append(self._step(index, op, semantics, plain, None))
+                changes = self._step(run.start + at, op, semantics)
+                if changes is not None:
+                    exceptions[at] = _finished(plain, run.accesses[at], changes, None)
                 continue
             masks = active & w.predicate(op.guard)
-            code = _code(masks)
-            if not isinstance(code, int):
-                some = None if masks.all() else masks != 0
-                w.select_some(ids, masks)
-                code = self._step(index, op, semantics, code, some)
-            elif code:
+            code, some = _code(masks), None
+            if isinstance(code, int):
+                if not code:
+                    exceptions[at] = 0
+                    continue
                 w.select(ids, masks, code == FULL_MASK)
-                code = self._step(index, op, semantics, code, None)
-            codes.append(code)
-            if w.mask is not active:
-                w.select(ids, active, full)
-        w.recorder.record_run(ids, run.start, codes)
+            else:
+                w.select_some(ids, masks)
+                some = masks != 0 if w.count < len(ids) else None
+            exceptions[at] = _finished(
+                code, run.accesses[at], self._step(run.start + at, op, semantics), some
+            )
+            w.select(ids, active, full)
+        w.recorder.record_run(
+            ids, Shape(run.start, run.accesses, (*exceptions,)), [plain, *exceptions.values()]
+        )
 
-    def _step(self, index: int, op: Op, semantics: Semantics | None, code: Any, some: Array | None) -> Any:
-        """Execute an instruction for the selected warps, `some` of the group, and finish its code."""
+    def _step(self, index: int, op: Op, semantics: Semantics | None) -> Array | None:
+        """Execute an instruction for the selected warps."""
         if semantics is None:
             raise self.program.refusal()
         if self._watch:
             self.w.on_access = partial(self._watch.touch, index)
         try:
             if self.waits and index in self.program.watched:
-                changes = self.waits.execute(index, op, semantics)
-            elif op.name in _GLOBAL_LOADS and self.w.grid.memory.stray_reach:
-                changes = self._load_leniently(index, op, semantics)
-            else:
-                changes = semantics.effect(self.w, op)
+                return self.waits.execute(index, op, semantics)
+            if op.name in _GLOBAL_LOADS and self.w.grid.memory.stray_reach:
+                return self._load_leniently(index, op, semantics)
+            return semantics.effect(self.w, op)
         except Fault as fault:
             raise self._report(index, fault) from None
         except IndexError as error:
@@ -202,13 +205,6 @@ class Batch:
                 f"{self.program.origin}: the emulator cannot execute {self.program.place(index)} ({error}). "
                 "If the cubin is damaged, compile it again."
             ) from error
-        if semantics.accesses:
-            code = code | (ACCESSES if some is None else some * ACCESSES)
-        if changes is not None and changes.any():
-            code = np.full(len(changes if some is None else some), code, np.int64)
-            code[slice(None) if some is None else some] ^= changes
-            return _code(code)
-        return code
 
     def _load_leniently(self, index: int, op: Op, semantics: Semantics) -> Array | None:
         """A GPU maps whole pages, and many programs read a little past an array and drop the value."""
@@ -248,8 +244,8 @@ class Batch:
 
     def _check_progress(self, run: Run, ids: Array, active: Array) -> None:
         w, limit = self.w, self.w.grid.instruction_limit
-        steps = w.recorder.steps[w.rows]
-        most = int(steps.max())
+        steps = w.recorder.steps[w.group_rows]
+        most = steps.item(steps.argmax())
         if most > limit:
             raise self._endless(int(ids[steps.argmax()]))
         if self._watch and (warp := self._watch.endless_warp(run, ids, active)) is not None:
@@ -308,6 +304,17 @@ def _unattended() -> Iterator[None]:
             gc.enable()
 
 
+def _finished(code: Any, accesses: bool, changes: Array | None, some: Array | None) -> Any:
+    """The code of a step that `some` of the group's warps executed, with the changes that it asked for."""
+    if accesses:
+        code = code | (ACCESSES if some is None else some * ACCESSES)
+    if changes is not None and np.count_nonzero(changes):
+        code = np.full(len(changes if some is None else some), code, np.int64)
+        code[slice(None) if some is None else some] ^= changes
+        return _code(code)
+    return code
+
+
 def _code(values: Array) -> Any:
     """One int if all warps agree."""
-    return int(values[0]) if all_equal(values) else values.astype(np.int64)
+    return values.item(0) if all_equal(values) else values.astype(np.int64)

@@ -2,8 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import groupby, islice
 from typing import Final
+
+import numpy as np
 
 from gpusim.emulator.batch import Batch
 from gpusim.emulator.program import Program
@@ -12,6 +15,8 @@ from gpusim.errors import SimulationError
 from gpusim.symbols import plain_name
 
 _BATCH_WARPS: Final = 1024
+_LIGHT_BATCH_WARPS: Final = 4096  # Once a batch has left a small record.
+_LIGHT_ACCESSES: Final = 1 << 18
 _BATCH_BYTES: Final = 128 << 20  # Of shared memory and stacks.
 _BATCH_ACCESSES: Final = 8 << 20
 _LEAST_PATIENCE: Final = 1 << 14
@@ -25,6 +30,7 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
     that have started are stuck. So a block never waits for one that could not be resident beside it. Signals
     go last, one instruction at a time, so that a poll sees the write that releases it and no later one.
     """
+    _keep_freed_memory()
     per_block, cluster = grid.header.warps_per_block, grid.header.cluster_size
     pending = (
         first * cluster + rank
@@ -32,7 +38,10 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
         for rank in range(cluster)
     )
     block_bytes = grid.shared_end + 32 * per_block * grid.stack_bytes + 1
-    size = max(1, min(_BATCH_WARPS // per_block, _BATCH_BYTES // block_bytes))
+    size, light_size = (
+        max(1, min(warps // per_block, _BATCH_BYTES // block_bytes))
+        for warps in (_BATCH_WARPS, _LIGHT_BATCH_WARPS)
+    )
     if program.blocks_wait:
         size = min(size, grid.sm_count)
     live: deque[Batch] = deque()
@@ -45,8 +54,11 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
         while any([batch.advance() for batch in live]):  # noqa: C419 (all of them get a turn)
             pass
         while live and live[0].done:
-            if live[0].w.recorder.accesses.sum() > _BATCH_ACCESSES:
+            accesses = live[0].w.recorder.accesses.sum()
+            if accesses > _BATCH_ACCESSES:
                 size = max(1, size // 2)
+            elif accesses < _LIGHT_ACCESSES and not (program.has_atomics or program.blocks_wait):
+                size = light_size
             yield live.popleft()
         if (
             any(batch.signal() for batch in live)
@@ -62,6 +74,12 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
             return
         elif not any(batch.time_out() for batch in live) and not _excuse(live, False):
             raise _deadlock(program, live, crowded=program.blocks_wait and not has_room)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc gives large arrays back to the system, and faults them in again, until it frees a larger one."""
+    np.empty(31 << 20, np.uint8)
 
 
 def _excuse(live: Iterable[Batch], only_pollers: bool) -> bool:

@@ -4,8 +4,9 @@ A warp runs one path at a time. Paths split at branches and merge only where the
 WARPSYNC, as on the hardware. What a warp executes therefore does not depend on the other warps of its batch.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
+from itertools import repeat
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -40,10 +41,10 @@ class _Waiter(NamedTuple):
     awaited: int  # The lanes that it waits for, unless a convergence barrier holds them.
 
 
-@dataclass
+@dataclass(slots=True)
 class _Others:
-    ready: list[Path] = field(default_factory=list)  # The last one runs next.
-    waiting: list[_Waiter] = field(default_factory=list)
+    ready: list[Path]  # The last one runs next.
+    waiting: list[_Waiter]
     offered: Array | None = None  # By lane: what those at a WARPSYNC.COLLECTIVE bring to it.
 
 
@@ -56,7 +57,9 @@ class Paths:
         self.others: dict[int, _Others] = {}  # Only for diverged warps.
         # Paths that meet in a collective from different places: by warp and path, all their lanes and values.
         self.exchanges: dict[tuple[int, int], tuple[int, Array]] = {}
-        self._convergence = convergence
+        # These views are much quicker for one warp at a time.
+        self._pc, self._active, self._alive = self.pc.data, self.active.data, self.alive.data
+        self._convergence = convergence.data
         self._gathered: set[int] = set()
 
     def diverged(self, ids: Array) -> list[int]:
@@ -64,12 +67,24 @@ class Paths:
 
     def split(self, warp: int, paths: list[Path]) -> None:
         """Replace the running path. The lowest address runs first, which keeps loops in step across warps."""
-        self.others.setdefault(warp, _Others()).ready.extend(sorted(paths, reverse=True))
+        self.others.setdefault(warp, _Others([], [])).ready.extend(sorted(paths, reverse=True))
         self._switch(warp)
+
+    def branch(self, ids: Array, target: int, taken: Array) -> None:
+        """The same for warps at one instruction that split in two."""
+        pc, staying = self.pc.item(ids[0]), self.active[ids] ^ taken
+        if target == pc:
+            taken, staying = np.minimum(taken, staying), np.maximum(taken, staying)
+        self.pc[ids], self.active[ids] = min(pc, target), staying if pc < target else taken
+        later = map(Path, repeat(max(pc, target)), (taken if pc < target else staying).tolist())
+        for warp, path in zip(ids.tolist(), later, strict=True):
+            if warp not in self.others:
+                self.others[warp] = _Others([], [])
+            self.others[warp].ready.append(path)
 
     def wait(self, warp: int, place: int, awaited: int = 0) -> None:
         """Hold the running path until the lanes that it waits for have come."""
-        waiter = _Waiter(int(self.pc[warp]), int(self.active[warp]), place, awaited)
+        waiter = _Waiter(self._pc[warp], self._active[warp], place, awaited)
         self.others[warp].waiting.append(waiter)
         self._switch(warp)
 
@@ -124,26 +139,23 @@ class Paths:
 
     def _switch(self, warp: int) -> None:
         others = self.others[warp]
-        alive = int(self.alive[warp])
-        for waiter in others.waiting[::-1]:
-            peers = [each for each in others.waiting if each[2:] == waiter[2:]]
-            arrived = sum(each.mask for each in peers)
-            if peers and not self._awaited(warp, waiter) & alive & ~arrived:
-                self._release(warp, peers)
+        alive = self._alive[warp]
+        arrived: dict[tuple[int, int], int] = {}
+        for _, mask, place, awaited in others.waiting:
+            arrived[place, awaited] = arrived.get((place, awaited), 0) | mask
+        for _, mask, place, awaited in reversed(others.waiting):
+            lanes = awaited if place < 0 else self._convergence[place, warp, mask.bit_length() - 1]
+            if not lanes & alive & ~arrived[place, awaited]:
+                self._release(warp, [each for each in others.waiting if each[2:] == (place, awaited)])
                 break
         if not others.ready and others.waiting:
             # Nothing else can move, so the missing lanes will never come. A BSYNC is only a hint.
             last = max(others.waiting[::-1], key=lambda each: min(each.place, 0))
             self._release(warp, [each for each in others.waiting if each[2:] == last[2:]])
         if others.ready:
-            self.pc[warp], self.active[warp] = others.ready.pop()
+            self._pc[warp], self._active[warp] = others.ready.pop()
         if not others.ready and not others.waiting:
             del self.others[warp]
-
-    def _awaited(self, warp: int, waiter: _Waiter) -> int:
-        if waiter.place < 0:
-            return waiter.awaited
-        return int(self._convergence[waiter.place, warp, waiter.mask.bit_length() - 1])
 
     def _release(self, warp: int, waiters: list[_Waiter]) -> None:
         others = self.others[warp]

@@ -190,7 +190,9 @@ class Watch:
 def _value(w: Warps, register: int) -> Array:
     """A view by [warp, lane], or with one column."""
     if register >= UR64:
-        return np.asarray(w.uniform[64 + register - UR64])
+        return np.asarray(w.uniform.stored(64 + register - UR64)[0])
     if register >= P0:
         return np.asarray(w.predicates[register - P0, :, None])
-    return np.asarray(w.uniform[register - UR0] if register >= UR0 else w.general[register])
+    return np.asarray(
+        (w.uniform.stored(register - UR0) if register >= UR0 else w.general.stored(register))[0]
+    )

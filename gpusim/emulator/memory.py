@@ -143,12 +143,20 @@ class GlobalMemory:
             fill(data)
         return data
 
+    def within(self, address: int, size: int) -> Array | None:
+        """The bytes from this address on, if one allocation has them all."""
+        home = self.find(address)
+        if home is None or address + size > home.address + home.size:
+            return None
+        return self.contents(home)[address - home.address :][:size]
+
     def span(self, address: int, size: int) -> Array:
         """The bytes from this address on, which must lie within one allocation."""
-        home = self.find(address)
-        if size and (home is None or address + size > home.address + home.size):
-            raise Fault(f"is out of bounds at {self.describe(address + size - 1 if home else address)}")
-        return self.contents(home)[address - home.address :][:size] if home else self.data[:0]
+        data = self.within(address, size) if size else self.data[:0]
+        if data is None:
+            stray = address + size - 1 if self.find(address) else address
+            raise Fault(f"is out of bounds at {self.describe(stray)}")
+        return data
 
     def check(self, addresses: Array, sizes: int | Array) -> None:
         """Raise a Fault unless every access lies within an allocation."""

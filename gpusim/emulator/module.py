@@ -109,8 +109,7 @@ class Module:
         for number, image in (self._banks[None] | self._banks[entry.name]).items():
             banks[number] = np.zeros(max(CONSTANT_BANK_BYTES, len(image)), np.uint8)
             _copy(image, banks[number])
-        calls = any(op.name == "CALL" for op in program.ops)
-        stack = -(-entry.stack_bytes // 16) * 16 + -(-launch.call_stack_bytes // 16) * 16 * calls
+        stack = -(-entry.stack_bytes // 16) * 16 + -(-launch.call_stack_bytes // 16) * 16 * program.calls
         for parameter, value in zip(entry.parameters, arguments, strict=True):
             banks[0][parameter.offset : parameter.offset + len(value)] = np.frombuffer(value, np.uint8)
         addresses = [self._open_address(*each) for each in program.addresses]
@@ -126,6 +125,7 @@ class Module:
             shared_end=shared_end,
             stack_bytes=stack,
             registers=program.registers,
+            convergence_barriers=program.convergence_barriers,
             sm_count=launch.sm_count,
             instruction_limit=launch.instruction_limit,
             callees={pointer: program.functions.get(name, name) for name, pointer in self._pointers.items()},

@@ -12,7 +12,7 @@ from gpusim.emulator.arrays import Array
 from gpusim.emulator.clock import CLOCKS
 from gpusim.emulator.cubin import Cubin
 from gpusim.emulator.linking import link
-from gpusim.emulator.operands import Op
+from gpusim.emulator.operands import Kind, Op
 from gpusim.emulator.polls import (
     ATOMICS,
     BARRIERS,
@@ -37,6 +37,7 @@ from gpusim.isa.tensor_memory import tensor_memory_refusal
 class Run(NamedTuple):
     start: int
     steps: list[tuple[Op, Semantics | None]]
+    accesses: tuple[bool, ...]  # By step.
     writes: bool
     is_barrier: bool
     checks_phase: bool
@@ -59,14 +60,20 @@ class Program:
         written = (register for each in self.instructions for register in each.dests if register < UR0)
         # A function with a section of its own may use more than the kernel's count. The last two hold Rpc.
         self.registers = max(cubin.entries[kernel].registers, max(written, default=0)) + 6
+        named = (each.number for op in self.ops for each in op.values if each.kind is Kind.CONVERGENCE)
+        self.convergence_barriers = max(named, default=0) + 1
+        self.calls = any(op.name == "CALL" for op in self.ops)
         self.poll_loops = find_poll_loops(self.ops, self.instructions)
         polls = {index for loop in self.poll_loops for index in loop.polls}
         at_l2 = {index for index, op in enumerate(self.ops) if reaches_l2(op)}
         signals = {index for index in at_l2 if self.ops[index].name not in LOADS}
         self.blocks_wait = bool(polls & at_l2 and signals)  # For each other, through global memory.
         self.draws_tickets = any(self.ops[index].name in ATOMICS for index in at_l2)
+        self.has_atomics = any(
+            op.name in ("ATOM", "ATOMG", "RED", "REDG") for op in self.ops
+        )  # Between blocks.
         # With -G, atomicCAS is a call, and the loop that spins on it is out of sight.
-        self.hides_polls = any(op.name == "CALL" for op in self.ops) and any(
+        self.hides_polls = self.calls and any(
             op.has & {"CAS", "EXCH"} and index not in polls for index, op in enumerate(self.ops)
         )
         self.synchronising = at_l2 if self.blocks_wait else set()
@@ -111,9 +118,16 @@ class Program:
                 if semantics is None or semantics.ends_run or index + 1 in self._starts or meets:
                     break
             writes = any(op.name in WRITES for op, _ in steps)
+            accesses = tuple(each is not None and each.accesses for _, each in steps)
             first = self.ops[start]
             self._runs[start] = Run(
-                start, steps, writes, first.name in BARRIERS, checks_phase(first), start in self._mmas
+                start,
+                steps,
+                accesses,
+                writes,
+                first.name in BARRIERS,
+                checks_phase(first),
+                start in self._mmas,
             )
         return self._runs[start]
 
@@ -149,7 +163,7 @@ class Program:
 
 
 def _settled(registers: int, effect: Effect, w: Warps, op: Op) -> Array | None:
-    w.accumulators.settle(w.rows, registers)
+    w.accumulators.settle(w.group_rows, registers)
     return effect(w, op)
 
 

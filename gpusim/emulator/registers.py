@@ -1,18 +1,39 @@
 """The register files of many warps, read and written for the warps that are executing."""
 
-from typing import Final
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Final, TypeVar, cast
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array, first_lanes, pack_lanes, spread, unpack_lanes, word
+from gpusim.emulator.arrays import (
+    LANES,
+    Array,
+    all_equal,
+    blend,
+    first_lanes,
+    joined,
+    lane_bits,
+    pack_lanes,
+    rows_of,
+    spread,
+    unpack_lanes,
+    word,
+)
 from gpusim.emulator.operands import PT, Kind, Operand
+from gpusim.emulator.register_file import RegisterFile
 from gpusim.isa.instruction import UNIFORM_REGISTERS
 from gpusim.trace.block import FULL_MASK
 
 CONSTANT_BANK_BYTES: Final = 1 << 16
 _DRIVER_BYTES: Final = 0x380  # Of bank 0, at most.
 SIGN: Final = np.uint32(1 << 31)
-ZERO: Final = word(0)
+T = TypeVar("T")
+
+# Looked up once, because an enum's attributes are slow.
+_REGISTER, _UNIFORM, _IMMEDIATE = Kind.REGISTER, Kind.UNIFORM, Kind.IMMEDIATE
+_WORD: Final = np.dtype(np.uint32)
+_TRUTH: Final = np.array([[True]]), np.array([[False]])  # PT and !PT.
 
 
 class Fault(Exception):
@@ -34,36 +55,59 @@ class Unsupported(Fault):
 class Registers:
     """Values are arrays that broadcast to [executing warp, lane]. Predicates are one word a warp.
 
-    A value that was read may be a view of its register, so an instruction writes only when it has read all.
+    An array that was read from a register, or written to one, must not be changed.
     """
 
-    def __init__(self, warps: int, registers: int, banks: dict[int, Array], unset: set[int]) -> None:
-        self.general = np.zeros((registers, warps, LANES), np.uint32)
-        self.uniform = np.zeros((UNIFORM_REGISTERS, warps, 1), np.uint32)
+    def __init__(
+        self, warps: int, registers: int, barriers: int, banks: dict[int, Array], unset: set[int]
+    ) -> None:
+        self.general = RegisterFile(registers, warps, LANES)
+        self.uniform = RegisterFile(UNIFORM_REGISTERS, warps, 1)
         self.predicates = np.zeros((16, warps), np.uint32)
         self.predicates[PT] = FULL_MASK
-        self.convergence = np.zeros((16, warps, LANES), np.uint32)
+        self.convergence = np.zeros((barriers, warps, LANES), np.uint32)
         self.banks = banks  # Constant memory, as bytes.
         self.unset = unset
         self._bank_words = {number: bank.view(np.uint32) for number, bank in banks.items()}
-        self.select(np.arange(warps), np.full(warps, FULL_MASK, np.uint32), full=True)
+        self._memos: dict[Hashable, tuple[Sequence[object], Any]] = {}
+        self.enter(np.arange(warps))
+        self.select(self.group, np.full(warps, FULL_MASK, np.uint32), full=True)
+
+    def enter(self, group: Array) -> None:
+        """Choose the warps, in ascending order, among which the next ones are selected."""
+        self.group, self.group_rows = group, rows_of(group)
+        self.general.enter(group, self.group_rows)
+        self.uniform.enter(group, self.group_rows)
+        self._memos.clear()
 
     def select(self, ids: Array, mask: Array, full: bool) -> None:
-        """Choose the warps that execute, in ascending order, and their lanes. No mask is 0."""
-        self.ids = ids
+        """Choose the warps of the group that execute, and their lanes. No mask is 0."""
         self.count = len(ids)
-        first = int(ids[0])
-        contiguous = ids[-1] - first == self.count - 1
-        self.rows: slice | Array = slice(first, first + self.count) if contiguous else ids
+        if self.count == len(self.group):
+            self.ids, self.rows, self._part = self.group, self.group_rows, None
+        else:
+            self.ids, self.rows, self._part = ids, rows_of(ids), self.group.searchsorted(ids)
         self.mask = mask
         self.full = full
         self._lanes: Array | None = None
+        self._lane_bits: Array | None = None
+
+    def remembered(self, key: Hashable, sources: Sequence[object], make: Callable[[], T]) -> T:
+        """What `make` gives. It is called again only if the sources are other objects than last time."""
+        known = self._memos.get(key)
+        if known is None or len(known[0]) != len(sources) or not all(map(operator.is_, known[0], sources)):
+            known = self._memos[key] = sources, make()
+        return cast(T, known[1])
+
+    def remember(self, key: Hashable, sources: Sequence[object], value: object) -> None:
+        self._memos[key] = sources, value
 
     def select_some(self, ids: Array, masks: Array) -> None:
         """Choose those of the warps whose mask is not 0."""
-        if not masks.all():
-            ids, masks = ids[masks != 0], masks[masks != 0]
-        self.select(ids, masks, bool((masks == FULL_MASK).all()))
+        if np.count_nonzero(masks) < len(masks):
+            some = masks.nonzero()
+            ids, masks = ids[some], masks[some]
+        self.select(ids, masks, not np.count_nonzero(~masks))
 
     @property
     def lanes(self) -> Array:
@@ -75,19 +119,18 @@ class Registers:
     def leader(self, values: Array) -> Array:
         """Each warp's value in its first executing lane."""
         if self.full or values.shape[1] == 1:
-            return spread(values, self.count)[:, 0]
+            return values[:, 0] if len(values) == self.count else values[:, 0].repeat(self.count)
         chosen: Array = spread(values, self.count)[np.arange(self.count), first_lanes(self.mask)]
         return chosen
 
     def raw(self, operand: Operand, index: int = 0) -> Array:
         """The bits of the operand's `index`-th word, whatever its modifiers."""
         kind = operand.kind
-        if kind is Kind.REGISTER:
-            return self._read(self.general[operand.number + index])
-        if kind is Kind.IMMEDIATE:
+        if kind is _REGISTER or kind is _UNIFORM:
+            bits = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
+            return bits if self._part is None or len(bits) == 1 else bits.take(self._part, axis=0)
+        if kind is _IMMEDIATE:
             return word(operand.value >> 32 * index) if index else operand.bits
-        if kind is Kind.UNIFORM:
-            return self._read(self.uniform[operand.number + index])
         if kind is Kind.CONSTANT:
             if operand.number not in self.banks:
                 raise Fault(f"reads constant bank {operand.number}, which the cubin does not define")
@@ -100,20 +143,16 @@ class Registers:
                 raise _unset(offset)
             return words[None, offset >> 2 : (offset >> 2) + 1]
         if kind is Kind.CONVERGENCE:
-            return self._read(self.convergence[operand.number])
+            return np.asarray(self.convergence[operand.number].take(self.ids, axis=0))
         if "@fdesc" in operand.suffix:
             raise Unsupported("launches a kernel, and gpusim has no dynamic parallelism")
         raise Unsupported(f"has the operand {operand.suffix}, which the emulator cannot read")
 
     def check_set(self, bank: int, offsets: Array, width: int) -> None:
-        if not bank and offsets.min() < _DRIVER_BYTES:
-            words = {(each + at) & ~3 for each in np.unique(offsets).tolist() for at in range(0, width, 4)}
+        if not bank and (offsets.size == 1 or offsets.min() < _DRIVER_BYTES):
+            words = {(each + at) & ~3 for each in set(offsets.ravel().tolist()) for at in range(0, width, 4)}
             if words & self.unset:
                 raise _unset(min(words & self.unset))
-
-    def _read(self, register: Array) -> Array:
-        rows = self.rows
-        return register[rows] if isinstance(rows, slice) else register.take(rows, axis=0)
 
     def u32(self, operand: Operand) -> Array:
         bits = self.raw(operand)
@@ -129,9 +168,8 @@ class Registers:
         low = self.raw(operand)
         if operand.is_float:  # An FP64 immediate is the upper word.
             return low.astype(np.uint64) << 32
-        pair = np.empty((*low.shape, 2), np.uint32)
-        pair[..., 0], pair[..., 1] = low, self.raw(operand, 1)
-        return pair.view(np.uint64)[..., 0]
+        words = low, self.raw(operand, 1)
+        return self.remembered(operand.number, words, lambda: joined(words))
 
     def f32(self, operand: Operand) -> Array:
         return _signed(self.raw(operand).view(np.float32), operand)
@@ -149,32 +187,56 @@ class Registers:
     def flags(self, operand: Operand) -> Array:
         """A predicate as booleans."""
         if operand.number == PT:
-            return np.array([[not operand.inverted]])
+            return _TRUTH[operand.inverted]
         if operand.number > PT:
             uniform: Array = self.predicate(operand)[:, None] != 0
             return uniform
         return unpack_lanes(self.predicate(operand))
 
+    def choose(self, operand: Operand, true: Array, false: Array) -> Array:
+        """Words, by a predicate."""
+        masks = self.predicate(operand)
+        if all_equal(masks) and masks.item(0) in (0, FULL_MASK):
+            return true if masks.item(0) else false
+        return blend(lane_bits(self.flags(operand)), true, false)
+
     def write(self, operand: Operand, value: Array, index: int = 0) -> None:
         """Put the bits of a 32-bit value in the executing lanes."""
-        kind, rows, bits = operand.kind, self.rows, value.view(np.uint32)
-        if kind is Kind.UNIFORM:
-            if operand.number + index < UNIFORM_REGISTERS:
-                self.uniform[operand.number + index][rows] = bits[:, :1]
-        elif kind is not Kind.IMMEDIATE:
-            register = (self.general if kind is Kind.REGISTER else self.convergence)[operand.number + index]
-            if self.full:
-                register[rows] = bits
-            elif isinstance(rows, slice):
-                np.copyto(register[rows], bits, where=self.lanes)
-            else:
-                register[rows] = np.where(self.lanes, bits, register.take(rows, axis=0))
+        kind, number = operand.kind, operand.number + index
+        bits = value if value.dtype is _WORD else value.view(np.uint32)
+        if kind is _REGISTER:
+            file, bits = self.general, bits if self.full else self._blended(self.raw(operand, index), bits)
+        elif kind is _UNIFORM and number < UNIFORM_REGISTERS:
+            file, bits = self.uniform, bits if bits.shape[1] == 1 else bits[:, :1]
+        else:
+            if kind is Kind.CONVERGENCE:
+                self.convergence[number][self.rows] = (
+                    bits if self.full else self._blended(self.raw(operand), bits)
+                )
+            return
+        if self._part is not None:
+            former = file[number]
+            whole = np.empty((len(self.group), max(former.shape[1], bits.shape[1])), np.uint32)
+            whole[:], whole[self._part] = former, bits
+            bits = whole
+        file.put(number, bits)
+
+    def _blended(self, former: Array, bits: Array) -> Array:
+        if self._lane_bits is None:
+            self._lane_bits = lane_bits(self.lanes)
+        return blend(self._lane_bits, bits, former)
 
     def write_words(self, operand: Operand, value: Array) -> None:
         """Write a value of 4, 8 or 16 bytes to as many registers as it fills."""
-        words = np.ascontiguousarray(value).view(np.uint32).reshape(*value.shape, -1)
-        for index in range(words.shape[2]):
-            self.write(operand, words[..., index], index)
+        if value.itemsize == 4:
+            self.write(operand, value)
+            return
+        columns = np.ascontiguousarray(value)[..., None].view(np.uint32)
+        words = [columns[..., index] for index in range(columns.shape[2])]
+        for index, each in enumerate(words):
+            self.write(operand, each, index)
+        if len(words) == 2:  # An address is seldom needed in halves.
+            self.remember(operand.number, words, value.view(np.uint64))
 
     def set_predicate(self, operand: Operand, masks: Array) -> None:
         if operand.number != PT:

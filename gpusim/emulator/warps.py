@@ -1,14 +1,15 @@
 """Everything that instructions can read or change in a batch of thread blocks."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
 from gpusim.emulator.accumulators import Accumulators
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes
+from gpusim.emulator.arrays import LANES, Array
 from gpusim.emulator.barriers import Barriers, ClusterBarrier
 from gpusim.emulator.divergence import Paths
 from gpusim.emulator.mbarriers import Mbarriers
@@ -19,6 +20,8 @@ from gpusim.isa.mma import WARPGROUP_WARPS
 from gpusim.isa.opcode import Space
 from gpusim.trace.clock import Readings
 from gpusim.trace.kernel import KernelHeader, coordinates
+
+STACK_PIECE: Final = 16  # The widest access.
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Grid:
     shared_end: int  # Shared addresses run up to here.
     stack_bytes: int
     registers: int
+    convergence_barriers: int
     sm_count: int
     instruction_limit: int  # For each warp.
     callees: dict[int, int | str]  # By pointer: a function's offset, or its name if the program lacks it.
@@ -57,15 +61,15 @@ class Warps(Registers):
         self.grid = grid
         self.per_block = header.warps_per_block
         self.total = len(numbers) * self.per_block
-        super().__init__(self.total, grid.registers, grid.banks, grid.unset)
+        super().__init__(self.total, grid.registers, grid.convergence_barriers, grid.banks, grid.unset)
         self.slots, self.ranks = np.divmod(np.arange(self.total), self.per_block)  # Block and warp within it.
         self.numbers = np.array(numbers)[self.slots]
         self.cluster_size = header.cluster_size
         self.block_ranks = self.numbers % self.cluster_size
         self.first_slots = self.slots - self.block_ranks  # Of each warp's cluster.
         self.groups = self.slots * self.per_block + self.ranks // WARPGROUP_WARPS
-        self.threads = (self.ranks[:, None] * LANES + LANE_IDS).astype(np.uint32)
-        self.paths = Paths(pack_lanes(self.threads < math.prod(header.block)), self.convergence)
+        threads = np.minimum(math.prod(header.block) - self.ranks * LANES, LANES)
+        self.paths = Paths(((1 << threads) - 1).astype(np.uint32), self.convergence)
         self.barriers = Barriers(self.paths, self.per_block)
         self.cluster_barrier = ClusterBarrier(self.paths, self.per_block * self.cluster_size)
         self.accumulators = Accumulators(self.total)
@@ -74,7 +78,6 @@ class Warps(Registers):
         self.shared = np.zeros(len(numbers) * self.shared_stride, np.uint8)
         self.clock_reads = np.zeros(self.total, np.int64)
         self.last_atomic: tuple[Array, Array] | None = None  # What each lane found, and who changed it.
-        self.fragments: dict[Hashable, tuple[bytes, Array]] = {}  # MMA operands, and their decoded form.
         self.on_access: Callable[[Space, Array, int], None] | None = (
             None  # Given bytes of a space, and a width.
         )
@@ -83,7 +86,8 @@ class Warps(Registers):
 
     @cached_property
     def local(self) -> Array:
-        return np.zeros(self.total * LANES * self.grid.stack_bytes, np.uint8)
+        """By [piece of the stack, warp, lane, byte], so that all threads' words at one address lie close."""
+        return np.zeros((self.grid.stack_bytes // STACK_PIECE, self.total, LANES, STACK_PIECE), np.uint8)
 
     @cached_property
     def mbarriers(self) -> Mbarriers:
@@ -91,5 +95,5 @@ class Warps(Registers):
 
     def describe_thread(self, warp: int, lane: int) -> str:
         header = self.grid.header
-        thread = coordinates(int(self.threads[warp, lane]), header.block)
+        thread = coordinates(int(self.ranks[warp]) * LANES + lane, header.block)
         return f"thread {thread} of block {header.block_index(int(self.numbers[warp]))}"

@@ -1,13 +1,16 @@
 """Loads, stores, asynchronous copies and matrix loads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
 
 from gpusim.emulator.addressing import (
     ELEMENTS,
+    SPACES,
     WINDOWS,
+    Target,
     address_of,
     check_range,
     constant_offsets,
@@ -18,8 +21,10 @@ from gpusim.emulator.addressing import (
     targets,
     without_idle_lanes,
 )
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread
+from gpusim.emulator.arrays import LANES, Array, joined, pack_lanes, spread
+from gpusim.emulator.layout import either
 from gpusim.emulator.operands import Op, Operand
+from gpusim.emulator.plain_access import PlainAccess, Spill, plain_access, spill
 from gpusim.emulator.recorder import ACCESSES
 from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
 from gpusim.emulator.semantics.table import instruction
@@ -33,10 +38,12 @@ from gpusim.trace.limits import MAX_ADDRESS
 _WIDTHS: Final = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "32": 4, "64": 8, "128": 16}
 _SIZES: Final = " ".join(_WIDTHS)
 _PACKED_ROWS: Final = {"U4x16P64TO8": 4, "U6x16P32TO8": 6}
+_ODD_LANES: Final = np.uint32(0xAAAAAAAA)
 _WIDEST: Final = "256 ENL2 EFL2 ELL2"
 HINTS: Final = "E U EF EL EN EU LU NA CONSTANT PRIVATE WEAK STRONG MMIO CTA SM GPU SYS LTC64B LTC128B LTC256B"
 
 
+@lru_cache(maxsize=1 << 12)
 def access_width(op: Op) -> int:
     return 32 if "256" in op.has else _WIDTHS[op.choice(_WIDTHS, "32")]
 
@@ -45,10 +52,7 @@ def read_words(w: Warps, operand: Operand, width: int) -> Array:
     """A value of `width` bytes from consecutive registers."""
     if width <= 4:
         return w.raw(operand).astype(f"u{width}", copy=False)
-    words = np.empty((w.count, LANES, width // 4), np.uint32)
-    for index in range(width // 4):
-        words[..., index] = w.raw(operand, index)
-    return words.view(np.uint64 if width == 8 else np.complex128)[..., 0]
+    return joined([w.raw(operand, index) for index in range(width // 4)])
 
 
 def write_loaded(w: Warps, op: Op, values: Array) -> None:
@@ -71,43 +75,62 @@ def _words_of_256_bits(op: Op, lower: Operand, upper: Operand) -> Iterator[tuple
             yield at, operand, index
 
 
+def _targets(w: Warps, op: Op, width: int) -> Iterable[Target | PlainAccess | Spill]:
+    space, operand = SPACES[op.name], memory_operand(op)
+    plain = spill(w, operand, width) if space is Space.LOCAL else plain_access(w, space, operand, width)
+    return (plain,) if plain else targets(w, op, width)
+
+
+def _target(
+    w: Warps, space: Space, operand: Operand, width: int, record: bool = True
+) -> Target | PlainAccess:
+    return plain_access(w, space, operand, width, record) or locate(
+        w, space, address_of(w, operand, space), width, w.mask if record else None
+    )
+
+
 @instruction("LD LDG LDS LDL", f"{_SIZES} {_WIDEST} {HINTS}", accesses=True)
 def load(w: Warps, op: Op) -> Array | None:
     if op.ins:
         return _load_or_zero(w, op)
-    for target in targets(w, op, access_width(op)):
+    for target in _targets(w, op, access_width(op)):
         write_loaded(w, op, target.load())
     return None
 
 
 def _load_or_zero(w: Warps, op: Op) -> Array:
     """Lanes whose input predicate is false get zeros and touch no memory."""
-    width, addresses = access_width(op), address_of(w, memory_operand(op), Space.GLOBAL)
-    values, silent = _fetch(w, addresses, width, w.mask & w.predicate(op.ins[0]))
+    values, silent = _fetch(w, memory_operand(op), access_width(op), w.mask & w.predicate(op.ins[0]))
     write_loaded(w, op, values)
     return silent
 
 
 def _fetch(
-    w: Warps, addresses: Array, width: int, masks: Array, sizes: Array | None = None
+    w: Warps, operand: Operand, width: int, masks: Array, is_partial: bool = False
 ) -> tuple[Array, Array]:
-    """Read global memory in the lanes of `masks`, `sizes` bytes each if given, and zeros in the others."""
+    """Read global memory in the lanes of `masks`, and give zeros in the others."""
     ids, mask, full = w.ids, w.mask, w.full
     some = masks != 0
-    values = np.zeros((w.count, LANES), ELEMENTS[width])
+    values = np.zeros((1, 1), ELEMENTS[width])
     if some.any():
         w.select_some(ids, masks)
-        if sizes is None:
-            loaded = locate(w, Space.GLOBAL, addresses[some], width, w.mask).load()
-        else:
-            loaded = _fetch_partly(w, addresses[some], width, sizes[some])
-        values[some] = loaded if w.full else np.where(w.lanes, loaded, values[:1, :1])
+        loaded = (
+            _fetch_partly(w, operand, width)
+            if is_partial
+            else _target(w, Space.GLOBAL, operand, width).load()
+        )
+        values = loaded if w.full else np.where(w.lanes, loaded, values)
+        if w.count < len(ids):
+            loaded, values = values, np.zeros((len(ids), values.shape[1]), values.dtype)
+            values[some] = loaded
         w.select(ids, mask, full)
     return values, np.where(some, 0, ACCESSES)
 
 
-def _fetch_partly(w: Warps, addresses: Array, width: int, sizes: Array) -> Array:
-    addresses, sizes = without_idle_lanes(w, addresses), without_idle_lanes(w, sizes)
+def _fetch_partly(w: Warps, operand: Operand, width: int) -> Array:
+    """The addresses' low bits say how many bytes to leave out."""
+    marked = without_idle_lanes(w, address_of(w, operand, Space.GLOBAL))
+    addresses, sizes = marked & -width, width - (marked & width - 1)
     w.grid.memory.check(addresses, sizes)
     w.recorder.record_access(w.ids, Space.GLOBAL, width, w.mask, addresses)
     dtype = f"u{width}" if width < 16 else np.complex128
@@ -126,7 +149,7 @@ def prefetch(w: Warps, op: Op) -> None:
 @instruction("ST STG STS STL", f"{_SIZES} {_WIDEST} {HINTS}", accesses=True)
 def store(w: Warps, op: Op) -> None:
     width = access_width(op)
-    for target in targets(w, op, width):
+    for target in _targets(w, op, width):
         if width < 32:
             target.store(w, read_words(w, op.values[1], width))
             continue
@@ -150,64 +173,63 @@ def clear_shared(w: Warps, op: Op) -> None:
 @instruction("LDGSTS", f"{_SIZES} {HINTS} BYPASS ZFILL", accesses=True)
 def copy_to_shared(w: Warps, op: Op) -> Array:
     """The copy lands at once, which is one of the moments that the program must allow for."""
-    width, sizes = access_width(op), None
+    width = access_width(op)
     destination, source = address_of(w, op.values[0], Space.SHARED), address_of(w, op.values[1], Space.GLOBAL)
-    if "ZFILL" in op.has:  # The source's low bits say how many bytes to leave out.
-        missing = source & width - 1
-        source, sizes = source - missing, width - missing if missing.any() else None
-    skewed = _parted(source, destination, SECTOR_BYTES, LANE_IDS[0] ^ 1)
-    cuts = _parted(source, destination, 128, LANE_IDS[0].astype(int) - 1)
+    is_partial = "ZFILL" in op.has and either(source) & width - 1 != 0
+    # Which lanes share a sector, or a line, with their neighbour in the source alone.
+    differing = [_unlike_the_last(each) for each in (source, destination)]
+    skewed, cuts = (
+        pack_lanes((differing[0] < size) & (differing[1] >= size)) for size in (SECTOR_BYTES, 128)
+    )
+    skewed = (skewed & _ODD_LANES) | (skewed & _ODD_LANES) >> 1  # Lanes go in pairs.
     if skewed.any() or cuts.any():
         w.recorder.landing = np.zeros((len(w.recorder.steps), 2), np.int64)
-        for column, lanes in enumerate((skewed, cuts)):
-            w.recorder.landing[w.ids, column] = pack_lanes(np.broadcast_to(lanes, (w.count, LANES)))
-    values, silent = _fetch(w, source, width, w.mask & w.predicate(op.ins[0]) if op.ins else w.mask, sizes)
+        w.recorder.landing[w.rows] = np.stack([skewed, cuts], axis=1)
+    masks = w.mask & w.predicate(op.ins[0]) if op.ins else w.mask
+    values, silent = _fetch(w, op.values[1], width, masks, is_partial)
     w.recorder.landing = None
-    locate(w, Space.SHARED, destination, width, None).store(w, values)
+    _target(w, Space.SHARED, op.values[0], width, record=False).store(w, values)
     return silent
 
 
-def _parted(source: Array, destination: Array, size: int, neighbours: Array) -> Array:
-    """The lanes that share `size` aligned bytes with their neighbour in the source alone."""
-
-    def together(addresses: Array) -> Array:
-        pieces = addresses // size
-        same: Array = pieces == pieces.take(neighbours, axis=1, mode="clip")
-        return same
-
-    split: Array = together(source) & ~together(destination)
-    return split
-
-
-def _constant(w: Warps, op: Op, offsets: Array) -> Array:
-    bank, width = op.values[1].number, access_width(op)
-    if bank not in w.banks:
-        raise Fault(f"reads constant bank {bank}, which the cubin does not define")
-    check_range(offsets, width, CONSTANT_BANK_BYTES, f"constant bank {bank}")
-    w.check_set(bank, offsets, width)
-    return np.asarray(w.banks[bank].view(ELEMENTS[width]).take(offsets // width))
+def _unlike_the_last(addresses: Array) -> Array:
+    """The bits in which each lane's differs from that of the lane before."""
+    flat = addresses.ravel().view(f"u{addresses.itemsize}")
+    bits = np.empty_like(flat)
+    np.bitwise_xor(flat[1:], flat[:-1], out=bits[1:])
+    bits[::LANES] = 0
+    return bits.reshape(addresses.shape)
 
 
 @instruction("ULDC", _SIZES)
 def load_uniform_constant(w: Warps, op: Op) -> None:
-    write_loaded(w, op, _constant(w, op, constant_offsets(w, op.values[1])))
+    dest, source, width = *op.values[:2], access_width(op)
+    if width >= 4 and not source.terms and 0 <= source.value <= CONSTANT_BANK_BYTES - width:  # A parameter.
+        for index in range(width // 4):
+            w.write(dest, w.raw(source, index), index)
+        return
+    bank, offsets = source.number, constant_offsets(w, source)
+    if bank not in w.banks:
+        raise Fault(f"reads constant bank {bank}, which the cubin does not define")
+    check_range(offsets, width, CONSTANT_BANK_BYTES, f"constant bank {bank}")
+    w.check_set(bank, offsets, width)
+    write_loaded(w, op, w.banks[bank].view(ELEMENTS[width]).take(offsets // width))
 
 
 @instruction("LDC LDCU", _SIZES, accesses=True)
 def load_constant(w: Warps, op: Op) -> None:
-    offsets = constant_offsets(w, op.values[1])
-    values = _constant(w, op, offsets)
+    offsets = constant_offsets(w, op.values[1])  # It may overwrite its own index.
+    load_uniform_constant(w, op)
     record_constant(w, op.values[1], offsets, access_width(op))
-    write_loaded(w, op, values)
 
 
 def _matrix_rows(w: Warps, op: Op) -> tuple[Array, Array]:
     """Shared memory as rows of 16 bytes, and the rows that the first eight lanes per matrix name."""
     lanes = 8 * lookup(op.mnemonic).matrices
     ids, mask, full = w.ids, w.mask, w.full
-    addresses = address_of(w, memory_operand(op), Space.SHARED)
-    w.select(ids, np.full_like(mask, (1 << lanes) - 1), lanes == LANES)
-    target = locate(w, Space.SHARED, addresses, 16, w.mask)
+    givers = w.remembered(("rows", lanes), (ids,), lambda: np.full_like(mask, (1 << lanes) - 1))
+    w.select(ids, givers, lanes == LANES)
+    target = _target(w, Space.SHARED, memory_operand(op), 16)
     w.select(ids, mask, full)
     return target.cells, target.places[:, :lanes]
 
@@ -240,7 +262,9 @@ def _as_bytes(op: Op, rows: Array) -> Array:
 @instruction("LDSM", f"8 16 {' '.join(_PACKED_ROWS)} M88 MT88 M816 MT1616 2 4", accesses=True)
 def load_matrices(w: Warps, op: Op) -> None:
     cells, index = _matrix_rows(w, op)
-    words = _transposed(op, _as_bytes(op, cells.take(index)).view(np.uint32).reshape(w.count, -1, LANES))
+    words = _transposed(
+        op, _as_bytes(op, cells.take(index, mode="wrap")).view(np.uint32).reshape(w.count, -1, LANES)
+    )
     for matrix in range(words.shape[1]):
         w.write(op.values[0], words[:, matrix], matrix)
 

@@ -96,11 +96,12 @@ def _served(w: Warps, op: Op, target: Target) -> Array:
 def reduce_into(w: Warps, op: Op, target: Target, sources: list[Array], lanes: Array) -> tuple[Array, Array]:
     """By [warp, lane]: what was there, and whether the lane changed it."""
     dtype = _TYPES[op.choice(_TYPES, "32")][1]
-    operands = [spread(each, w.count)[lanes] for each in sources]
+    at = slice(None) if lanes.all() else np.flatnonzero(lanes)
+    places, *operands = (spread(each, w.count).ravel()[at] for each in (target.places, *sources))
     result, changed = np.zeros(w.lanes.shape, target.cells.dtype), np.zeros_like(w.lanes)
     flush = "FTZ" in op.has and dtype is np.float32 and target.space is Space.GLOBAL
-    if lanes.any():
-        result[lanes], changed[lanes] = _apply(op, target.cells, target.places[lanes], dtype, operands, flush)
+    if len(places):
+        result.ravel()[at], changed.ravel()[at] = _apply(op, target.cells, places, dtype, operands, flush)
     w.grid.stores += bool(changed.any())
     return result, changed
 
@@ -122,14 +123,21 @@ def _apply(
     update = _UPDATES[name]
     if any("F" in each for each in op.has & _TYPES.keys()):
         update = partial(_update_floats, name, flush)
-    order = np.argsort(index, kind="stable")
-    index = index[order]
-    operands = [each[order][:, None].view(dtype) for each in sources]
+    spare = len(index).bit_length()  # With its turn below each place, a plain sort keeps the order.
+    turns = np.sort(index.astype(np.int64) << spare | np.arange(len(index)))
+    index, order = turns >> spare, turns & (1 << spare) - 1
+    operands = [each.take(order)[:, None].view(dtype) for each in sources]
     starts = np.flatnonzero(np.concatenate([[True], index[1:] != index[:-1]]))
     lengths = np.diff(starts, append=len(index))
     values = cells[index[starts]][:, None].view(dtype)
     found = np.empty((len(index), values.shape[1]), dtype)
-    if not (len(starts) < lengths.max() and _scan(name, operands, starts, values, found)):
+    if update is np.add:  # Of integers, so one running total serves all the queues.
+        totals = operands[0].cumsum(axis=0, dtype=dtype)
+        earlier = totals - operands[0]
+        values -= earlier[starts]
+        found = earlier + values.repeat(lengths, axis=0)
+        values += totals[starts + lengths - 1]
+    elif not (len(starts) < lengths.max() and _scan(name, operands, starts, values, found)):
         # Many addresses, or values that need care: serve the next in every queue at once.
         queues = np.arange(len(starts))
         for turn in range(lengths.max()):

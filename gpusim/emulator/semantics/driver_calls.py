@@ -32,19 +32,19 @@ class _Thread:
         self.warp, self.lane = int(w.ids[position // LANES]), position % LANES
 
     def word(self, register: int) -> int:
-        return int(self.w.general[register, self.warp, self.lane])
+        return int(self.w.general.stored(register)[0, self.warp, self.lane])
 
     def pair(self, register: int) -> int:
         return self.word(register) | self.word(register + 1) << 32
 
     def answer(self, value: int) -> None:
-        self.w.general[4:6, self.warp, self.lane] = struct.unpack("<2I", struct.pack("<q", value))
+        self.w.general.stored(4, 2)[:, self.warp, self.lane] = struct.unpack("<2I", struct.pack("<q", value))
 
     def bytes_from(self, address: int) -> Array:
         """From a generic address to the end of what it points into."""
         w, grid = self.w, self.w.grid
         if 0 <= (offset := address - LOCAL_WINDOW) < WINDOW_BYTES:
-            return w.local[(self.warp * LANES + self.lane) * grid.stack_bytes :][offset : grid.stack_bytes]
+            return w.local[:, self.warp, self.lane].ravel()[offset:]
         if 0 <= (offset := address - SHARED_WINDOW) < WINDOW_BYTES:
             return w.shared[w.slots[self.warp] * w.shared_stride :][offset : grid.shared_end]
         if allocation := grid.memory.find(address):
@@ -73,7 +73,7 @@ def _failure(thread: _Thread) -> str:
     w = thread.w
     condition, file, function = (thread.text(thread.pair(at)).decode(errors="replace") for at in (4, 6, 10))
     block = w.grid.header.block_index(int(w.numbers[thread.warp]))
-    own = coordinates(int(w.threads[thread.warp, thread.lane]), w.grid.header.block)
+    own = coordinates(int(w.ranks[thread.warp]) * LANES + thread.lane, w.grid.header.block)
     place = "block: [{},{},{}], thread: [{},{},{}]".format(*block, *own)
     return f"{file}:{thread.word(8)}: {function}: {place} Assertion `{condition}` failed.\n"
 

@@ -131,7 +131,7 @@ def min_max(w: Warps, op: Op) -> None:
 @instruction("FSEL UFSEL", "FTZ")
 def select(w: Warps, op: Op) -> None:
     a, b = _sources(w, op)
-    w.write(op.values[0], np.where(w.flags(op.ins[0]), a, b))
+    w.write(op.values[0], w.choose(op.ins[0], a.view(np.uint32), b.view(np.uint32)))
 
 
 @instruction("FSETP UFSETP", f"{COMPARISONS} FTZ")
@@ -168,8 +168,11 @@ def special_function(w: Warps, op: Op) -> None:
     elif name == "TANH":
         w.write(dest, canonical(np.tanh(w.f32(source).astype(float)).astype(np.float32)))
     else:
-        result = _FUNCTIONS[name](flushed(w.f32(source)).astype(float))
-        w.write(dest, canonical(flushed(result.astype(np.float32))))
+        value = flushed(w.f32(source))
+        result = _FUNCTIONS[name](
+            value if name in ("RCP", "SQRT") else value.astype(float)
+        )  # Those round well.
+        w.write(dest, canonical(flushed(result.astype(np.float32, copy=False))))
 
 
 @instruction("DADD DMUL DFMA", _ROUNDING)

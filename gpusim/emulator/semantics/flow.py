@@ -41,12 +41,13 @@ def _chosen(w: Warps, op: Op) -> Array:
 
 def _jump(w: Warps, target: int, taken: Array) -> None:
     paths, ids, pc = w.paths, w.ids, target // INSTRUCTION_BYTES
-    active = paths.active[ids]
-    whole = taken == active
-    paths.pc[ids[whole]] = pc
-    for at in np.flatnonzero(~whole & (taken != 0)).tolist():
-        warp, mask = int(ids[at]), int(taken[at])
-        paths.split(warp, [Path(pc, mask), Path(int(paths.pc[warp]), int(active[at]) & ~mask)])
+    staying = paths.active[w.rows] ^ taken
+    if not np.count_nonzero(staying):
+        paths.pc[w.rows] = pc
+        return
+    paths.pc[ids[staying == 0]] = pc
+    if (torn := (staying != 0) & (taken != 0)).any():
+        paths.branch(ids[torn], pc, taken[torn])
 
 
 def _jump_indirect(w: Warps, op: Op, targets: Array) -> None:
@@ -144,7 +145,7 @@ def move_convergence(w: Warps, op: Op) -> None:
 def move_return_pc(w: Warps, op: Op) -> None:
     """The compiler borrows the two halves of Rpc when it needs registers that it has not allocated."""
     dest, source = (
-        Operand(Kind.REGISTER, len(w.general) - 1 - each.suffix.endswith("HI"))
+        Operand(Kind.REGISTER, w.general.count - 1 - each.suffix.endswith("HI"))
         if each.kind is Kind.NAME
         else each
         for each in op.values

@@ -28,9 +28,20 @@ def float_values(dtype: Any) -> Array:
         return np.asarray(bits.view(dtype), np.float32)
 
 
+def widened(words: Array, dtype: Any) -> Array:
+    """Words with an FP16 or BF16 value in their upper half and nothing below, as float32."""
+    if dtype is not np.float16:
+        return words.view(np.float32)
+    if words.size < 1024 or (words & 0x7C000000).max() == 0x7C000000:  # An infinity or a NaN.
+        return float_values(dtype).take(words >> 16)
+    moved = (words.view(np.int32) >> 3).view(np.uint32)  # Now only the exponent's bias is wrong.
+    moved &= 0x8FFFFFFF
+    return np.multiply(moved.view(np.float32), np.float32(2.0**112), out=moved.view(np.float32))
+
+
 def _half(w: Warps, operand: Operand, dtype: Any, selector: str) -> Array:
     bits = w.raw(operand)
-    value: Array = float_values(dtype).take(bits >> 16 if selector.endswith("H1") else bits & 0xFFFF)
+    value = widened(bits & 0xFFFF0000 if selector.endswith("H1") else bits << 16, dtype)
     if operand.absolute:
         value = np.abs(value)
     return -value if operand.negated != selector.startswith("N") else value
@@ -92,10 +103,11 @@ def _calculate(op: Op, sources: list[Array], dtype: Any) -> Array:
 
     def rounded(times: int) -> Array:
         if op.name == "HADD2":  # Float32 has enough bits that rounding twice is harmless here.
-            return np.asarray((a + b) * times).astype(dtype, copy=False)
-        product = a.astype(float) * times * b
+            return narrow(a + b if times == 1 else (a + b) * times, dtype)
+        wide = np.float32 if dtype is np.float16 else np.float64  # Holds any product.
+        product = a.astype(wide, copy=False) * times * b
         return (
-            narrow_sum(product, rest[0].astype(float) * times, dtype, "RN")
+            narrow_sum(product, rest[0].astype(wide, copy=False) * times, dtype, "RN")
             if rest
             else narrow(product, dtype)
         )

@@ -1,6 +1,7 @@
 """Integer arithmetic. The uniform datapath shares these entries."""
 
 from functools import reduce
+from operator import attrgetter
 from typing import Final
 
 import numpy as np
@@ -21,6 +22,7 @@ _ELEMENTS: Final = {
     "S8x4": np.int8,
     "U8x4": np.uint8,
 }
+_SIZE: Final = attrgetter("size")  # It is cheaper to add the small terms first.
 _TYPES: Final = " ".join(_ELEMENTS)
 
 
@@ -46,7 +48,13 @@ def _add(w: Warps, op: Op, terms: list[tuple[Array, Operand]]) -> None:
     """Write a sum with its carries in and out."""
     if not _carries_out(op):
         plain = [-bits if each.negated else ~bits if each.inverted else bits for bits, each in terms]
-        w.write(op.values[0], reduce(np.add, plain + _carries(w, op)))
+        w.write(op.values[0], reduce(np.add, sorted(plain + _carries(w, op), key=_SIZE)))
+        return
+    if len(terms) == 2 and not (_carries(w, op) or any(each.negated or each.inverted for _, each in terms)):
+        total = terms[0][0] + terms[1][0]  # The lower word of an address, as a rule.
+        w.write(op.values[0], total)
+        for out, flags in zip(op.outs, (total < terms[0][0], np.array([[False]])), strict=False):
+            w.set_flags(out, flags)
         return
     total = reduce(np.add, [_addend(*term) for term in terms] + _carries(w, op))
     w.write(op.values[0], total.astype(np.uint32))
@@ -154,6 +162,9 @@ def _elements(w: Warps, op: Op) -> list[Array]:
 
 @instruction("VIADD UVIADD", f"{_TYPES} ISAT")
 def vector_add(w: Warps, op: Op) -> None:
+    if not op.has:
+        w.write(op.values[0], w.u32(op.values[1]) + w.u32(op.values[2]))
+        return
     a, b = _elements(w, op)
     total = a + b
     if "ISAT" in op.has:  # The sum is exact, and so is a negation, before it is clamped.

@@ -1,10 +1,12 @@
 """Moves, selects and special registers."""
 
+import math
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, Array, word
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, all_equal, word
 from gpusim.emulator.clock import CLOCKS, read_clock
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW, WINDOW_BYTES
 from gpusim.emulator.operands import PT, UP0, Kind, Op, Operand
@@ -12,7 +14,7 @@ from gpusim.emulator.registers import Unsupported
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.toolchain import FIRST_BLACKWELL
 from gpusim.emulator.warps import Warps
-from gpusim.trace.kernel import coordinates
+from gpusim.trace.kernel import Dim3, coordinates
 
 _OWN_BIT: Final = np.uint32(1) << LANE_IDS
 _FIXED: Final[dict[str, Array]] = {
@@ -41,7 +43,7 @@ def move(w: Warps, op: Op) -> None:
 @instruction("SEL USEL")
 def select(w: Warps, op: Op) -> None:
     dest, a, b = op.values
-    w.write(dest, np.where(w.flags(op.ins[0]), w.raw(a), w.raw(b)))
+    w.write(dest, w.choose(op.ins[0], w.raw(a), w.raw(b)))
 
 
 @instruction("MOV.64 UMOV.64")
@@ -101,6 +103,15 @@ def read_special(w: Warps, op: Op) -> None:
         w.write(dest, (value.astype(np.uint64) >> 32).astype(np.uint32), 1)
 
 
+@lru_cache(maxsize=1 << 8)
+def _thread_ids(block: Dim3, axis: str) -> Array:
+    """By [warp of the block, lane], with one row or one column where they are all alike."""
+    threads = np.arange(0, math.prod(block), LANES, dtype=np.uint32)[:, None] + LANE_IDS
+    ids: Array = coordinates(threads, block)["XYZ".index(axis)]
+    ids = ids[:, :1] if (ids == ids[:, :1]).all() else ids
+    return ids[:1] if all_equal(ids) else ids
+
+
 def _special(w: Warps, name: str) -> Array:
     grid, (family, _, axis) = w.grid, name.partition(".")
     if name == "CgaSize" and grid.header.binary_version >= FIRST_BLACKWELL:
@@ -108,8 +119,8 @@ def _special(w: Warps, name: str) -> Array:
     if name in _FIXED:
         return _FIXED[name]
     if family == "TID" and axis:
-        threads: Array = coordinates(w.threads[: w.per_block], grid.header.block)["XYZ".index(axis)]
-        return np.asarray(threads[w.ranks[w.rows]])
+        threads = _thread_ids(grid.header.block, axis)
+        return threads if len(threads) == 1 else threads.take(w.ranks[w.rows], axis=0)
     blocks = w.numbers[w.rows, None]
     if family == "CTAID":
         return np.asarray(grid.header.block_index(blocks)["XYZ".index(axis)])

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from typing import Any, Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import Array, float_range
+from gpusim.emulator.arrays import LANES, Array, float_range
 
 MODES: Final = ("RN", "RZ", "RM", "RP")
 _TINY: Final = np.finfo(np.float32).tiny
@@ -39,7 +40,9 @@ def _step(values: Array, error: Array, where: Array) -> Array:
 
 def _to_odd(values: Array, error: Array) -> Array:
     """Round to odd, after which rounding to fewer bits is as good as rounding once."""
-    return _step(values, error, (np.abs(error) > 0) & (values.view(f"i{values.itemsize}") & 1 == 0))
+    if not (is_inexact := np.abs(error) > 0).any():
+        return values
+    return _step(values, error, is_inexact & (values.view(f"i{values.itemsize}") & 1 == 0))
 
 
 def directed(nearest: Array, error: Array, mode: str) -> Array:
@@ -54,17 +57,55 @@ def narrow(values: Array, dtype: Any, mode: str = "RN") -> Array:
     if values.dtype == np.float64 and np.dtype(dtype).kind != "f":  # ml_dtypes goes through float32.
         single = values.astype(np.float32)
         values = _to_odd(single, values - single)
-    nearest = values.astype(dtype)
+    is_halved = dtype is np.float16 and values.dtype == np.float32
+    nearest = _nearest_halves(values) if is_halved else values.astype(dtype)
     return nearest if mode == "RN" else directed(nearest, values - nearest.astype(values.dtype), mode)
 
 
+def _nearest_halves(singles: Array) -> Array:
+    """NumPy's own conversion goes one element at a time, and takes four times as long."""
+    bits = singles.view(np.uint32)
+    sizes = bits & 0x7FFFFFFF
+    if sizes.size < 1024 or sizes.max() >= 0x47800000:  # 2^16 and up, or a NaN.
+        return singles.astype(np.float16)
+    # A sum with 2^13 times its power of two has the half's digits as its last ones, rounded.
+    powers = np.maximum((sizes & 0x7F800000).view(np.float32), np.float32(2**-14)).view(np.uint32) + (
+        13 << 23
+    )
+    sums = (sizes.view(np.float32) + powers.view(np.float32)).view(np.uint32)
+    sums += (powers >> 13) - (126 << 10)
+    sums |= (bits ^ sizes) >> 16
+    return sums.astype(np.uint16).view(np.float16)
+
+
 def narrow_sum(a: Array, b: Array, dtype: Any, mode: str) -> Array:
-    """The sum of two exact float64 values, rounded once."""
+    """The sum of two exact values of a type with over twice the digits, rounded once."""
     total = _to_odd(*two_sum(a, b))
     return narrow(np.where(total == 0, -(-a - b), total) if mode == "RM" else total, dtype, mode)
 
 
+def _complex_fma(a: Array, b: Array, c: Array) -> Array:
+    """The real part of (a + ci)(b - i). NumPy has no FMA, but on most hosts its complex product uses one."""
+    shape, dtype = np.broadcast(a, b, c).shape, np.complex64 if a.itemsize == 4 else np.complex128
+    left, right = np.empty(shape, dtype), np.empty(shape, dtype)
+    left[:], right[:] = a, b
+    left.imag = c
+    right -= 1j
+    left *= right
+    return np.ascontiguousarray(left.real)
+
+
+@cache
+def _host_fuses(dtype: Any) -> bool:
+    """(1 + e)(1 - e) - 1 is 0 if the product is rounded first. Short and long arrays may take other code."""
+    e = np.finfo(dtype).eps
+    ones = (np.ones(shape, dtype) for shape in ((1, 1), (3, 1), (1, LANES), (67, 1), (67, LANES)))
+    return all((_complex_fma(each + e, each - e, -each) == -e * e).all() for each in ones)
+
+
 def fma32(a: Array, b: Array, c: Array, mode: str) -> Array:
+    if mode == "RN" and _host_fuses(np.float32):
+        return _complex_fma(a, b, c)
     product = a.astype(np.float64) * b
     if mode != "RN":
         return narrow_sum(product, c.astype(np.float64), np.float32, mode)
@@ -81,6 +122,8 @@ def fma32(a: Array, b: Array, c: Array, mode: str) -> Array:
 
 def fma64(a: Array, b: Array, c: Array, mode: str, lanes: Array) -> Array:
     """a * b + c, rounded once in `lanes` (after Boldo and Melquiond)."""
+    if mode == "RN" and _host_fuses(np.float64):
+        return _complex_fma(a, b, c)
     product, product_error = _two_product(a, b)
     high, low = two_sum(c, product)
     tail, tail_error = two_sum(low, product_error)
@@ -113,8 +156,24 @@ def _round_exactly(exact: Fraction, mode: str) -> float:
     return float(directed(np.array([nearest]), np.array([error]), mode)[0])
 
 
+def _has_tiny(singles: Array) -> bool:
+    """Whether any but a zero is subnormal, or the least normal number."""
+    sizes = singles.view(np.uint32) << 1
+    sizes -= 1
+    return bool(sizes.item(sizes.argmin()) < 1 << 24)
+
+
+def has_nan(values: Array) -> bool:
+    if values.itemsize == 2:
+        sizes, infinity = values.view(np.uint16) & 0x7FFF, 0x7C00 if values.dtype == np.float16 else 0x7F80
+        return bool(sizes.max() > infinity)
+    return math.isnan(values.item(values.argmin())) if values.itemsize > 2 else bool(np.isnan(values).any())
+
+
 def flushed(values: Array) -> Array:
     """With subnormal numbers replaced by zeros of the same sign."""
+    if values.dtype == np.float32 and not _has_tiny(values):
+        return values
     kept: Array = values * (np.abs(values) >= np.finfo(values.dtype).tiny)
     return kept
 
@@ -125,6 +184,8 @@ def flushed_result(calculate: Callable[[int], Array]) -> Array:
     `calculate` gives the rounded result times its argument, scaled before rounding.
     """
     result = calculate(1)
+    if result.dtype == np.float32 and not _has_tiny(result):
+        return result
     size, tiny = np.abs(result), float_range(result.dtype)[0]
     kept = size >= tiny
     if (size == tiny).any():
@@ -134,7 +195,7 @@ def flushed_result(calculate: Callable[[int], Array]) -> Array:
 
 def with_first_nan(result: Array, *sources: Array) -> Array:
     """FP64 instructions pass on a NaN with its sign and payload, made quiet."""
-    if np.isnan(result).any():
+    if has_nan(result):
         for source in reversed(sources):
             result = np.where(np.isnan(source), (source.view(np.uint64) | 1 << 51).view(np.float64), result)
     return result
@@ -148,8 +209,7 @@ def saturated(values: Array) -> Array:
 def canonical(values: Array) -> Array:
     """The bits of 16- or 32-bit results, with every NaN as the one that the GPU makes."""
     bits = values.view(f"u{values.itemsize}")
-    invalid = np.isnan(values)
-    return np.where(invalid, np.iinfo(bits.dtype).max >> 1, bits) if invalid.any() else bits
+    return np.where(np.isnan(values), np.iinfo(bits.dtype).max >> 1, bits) if has_nan(values) else bits
 
 
 def nearest_tf32(bits: Array) -> Array:

@@ -4,7 +4,6 @@ A register holds an 8-row tile: lanes 4r to 4r+3 hold row r, their elements side
 in float32 or float64, so results agree with the tensor cores to rounding, not bit for bit.
 """
 
-from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Final
 
@@ -13,7 +12,7 @@ import numpy as np
 from gpusim.emulator.arrays import LANES, Array, spread
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.convert import FLOATS
-from gpusim.emulator.semantics.half import float_values
+from gpusim.emulator.semantics.half import float_values, widened
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 
@@ -48,8 +47,10 @@ def decode_elements(words: Array, kind: str) -> Array:
     """The packed elements as float32, which lengthens the last axis."""
     if kind == "TF32":
         return np.asarray(words & 0xFFFFE000).view(np.float32)
-    if kind == "BF16":
-        return np.asarray(np.left_shift(words.view(np.uint16), 16, dtype=np.uint32)).view(np.float32)
+    if kind in ("F16", "BF16"):
+        halves = words.view(np.uint16).astype(np.uint32)
+        halves <<= 16
+        return widened(halves, FLOATS[kind])
     if kind == "E2M1":
         words = words >> 2
     if kind in FLOATS:
@@ -62,27 +63,22 @@ def decode_elements(words: Array, kind: str) -> Array:
     return float_values(FLOATS["E2M1"]).take(packed) if kind == _PACKED_FP4 else packed.astype(np.float32)
 
 
-def _remembered(w: Warps, key: Hashable, words: Array, make: Callable[[], Array]) -> Array:
-    """A fragment feeds several MMAs in a row, and comparing it costs less than decoding it again."""
-    bits = words.tobytes()
-    known = w.fragments.get(key)
-    if known is None or known[0] != bits:
-        known = w.fragments[key] = bits, make()
-    return known[1]
+def _words(w: Warps, operand: Operand, count: int) -> list[object]:
+    """A fragment feeds several MMAs in a row, and is decoded once while these stay the same."""
+    return [w.ids, *(w.raw(operand, index) for index in range(count))]
 
 
 def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int, is_b: bool = False) -> Array:
     """By [warp, row, k], or for B by [warp, k, row]. Registers step down the rows first, then along k."""
     down, along = rows // 8, columns * BITS[kind] // 128
-    registers = read_registers(w, operand, down * along)
 
     def decode() -> Array:
-        tiles = registers.view(np.complex128).reshape(along, down, w.count, 8)
+        tiles = read_registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
         words = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0)).view(np.uint32)
         matrix = decode_elements(words, kind).reshape(w.count, rows, columns)
         return np.ascontiguousarray(matrix.transpose(0, 2, 1)) if is_b else matrix
 
-    return _remembered(w, (operand.number, kind, rows, columns, is_b), registers, decode)
+    return w.remembered((operand.number, kind, rows, columns, is_b), _words(w, operand, down * along), decode)
 
 
 def expand_sparse(packed: Array, kind: str, metadata: Array, selector: int) -> Array:
@@ -161,17 +157,29 @@ def multiply_accumulate(w: Warps, op: Op) -> None:
         ) + pairs.swapaxes(0, 1)
         results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
     else:
-        results = [_accumulate(op, w.raw(c, i), pairs[:, i // 2, :, i % 2]) for i in range(m // 4)]
+        addend = w.remembered(("tile", c.number), _words(w, c, m // 4), lambda: _tile(w, c, pairs.shape))
+        sums = _accumulate(op, addend, pairs).view(np.uint32)
+        results = [sums[:, i // 2, :, i % 2] for i in range(m // 4)]
+        w.remember(("tile", dest.number), [w.ids, *results], sums)  # The next MMA adds to them as they lie.
     for index, result in enumerate(results):
         w.write(dest, result, index)
+
+
+def _tile(w: Warps, operand: Operand, shape: tuple[int, ...]) -> Array:
+    """Accumulators by [warp, eight rows, lane, column of its pair], as a product has them."""
+    tile = np.empty(shape, np.uint32)
+    for i in range(2 * shape[1]):
+        tile[:, i // 2, :, i % 2] = w.raw(operand, i)
+    return tile
 
 
 def _accumulate(op: Op, bits: Array, product: Array) -> Array:
     if op.name in _OF_FLOATS:
         return np.asarray(bits.view(np.float32) + product, np.float32)
-    total = bits.view(np.int32) + product.astype(np.int64)
-    return np.asarray(np.clip(total, -(1 << 31), (1 << 31) - 1) if "SAT" in op.has else total).astype(
-        np.int32
+    if "SAT" not in op.has:
+        return np.asarray(bits.view(np.int32) + product.astype(np.int32))
+    return np.asarray(
+        np.clip(bits.view(np.int32) + product.astype(np.int64), -(1 << 31), (1 << 31) - 1), np.int32
     )
 
 
@@ -183,8 +191,8 @@ def _volta_step(w: Warps, op: Op) -> None:
         left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
         return left @ right.swapaxes(2, 3)
 
-    operands = np.concatenate([read_registers(w, a, 2), read_registers(w, b, 2)])
-    product = _remembered(w, (a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
+    operands = _words(w, a, 2) + _words(w, b, 2)
+    product = w.remembered((a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
     step, lane = _STEPS.index(op.choice(_STEPS)), np.arange(LANES)
     pair, upper = lane >> 2 & 3, lane >> 4 << 2
     if op.modifiers[1] == "F32":

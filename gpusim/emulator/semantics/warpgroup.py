@@ -93,7 +93,7 @@ def multiply(w: Warps, op: Op) -> None:
 
     registers = register_set(range(dest.number, dest.number + form.registers))
     _start_from(w, op, dest, c, form.registers, registers)
-    add = partial(_add_product, w.general[dest.number : dest.number + form.registers], w.ids, form)
+    add = partial(_add_product, w.general.stored(dest.number, form.registers), w.ids, form)
     chain = w.accumulators.chain(form, w.ids, registers, add)
     chain.left.append(left)
     chain.right.append(right)
@@ -107,8 +107,8 @@ def _start_from(w: Warps, op: Op, dest: Operand, c: Operand, count: int, registe
     keeps = [w.predicate(each) != 0 for each in op.outs + op.ins]
     if c.kind is not Kind.REGISTER or c.number != dest.number or not all(each.all() for each in keeps):
         w.accumulators.settle(w.rows, registers | register_set(range(c.number, c.number + count)))
-        addend = w.general[c.number : c.number + count, w.rows] if c.kind is Kind.REGISTER else word(0)
-        w.general[dest.number : dest.number + count, w.rows] = addend * keeps[0][:, None] if keeps else addend
+        addend = w.general.stored(c.number, count)[:, w.rows] if c.kind is Kind.REGISTER else word(0)
+        w.general.stored(dest.number, count)[:, w.rows] = addend * keeps[0][:, None] if keeps else addend
 
 
 def _from_registers(w: Warps, operand: Operand) -> Array:
@@ -119,7 +119,7 @@ def _from_registers(w: Warps, operand: Operand) -> Array:
 
 def _from_shared(w: Warps, register: int, name: str, rows: int, row_bytes: int, transposed: bool) -> Array:
     """Chunks by [group, row, k], or by [group, k, rows] if transposed."""
-    descriptors = w.raw64(Operand(Kind.UNIFORM, register)).reshape(-1, WARPGROUP_WARPS)
+    descriptors = w.leader(w.raw64(Operand(Kind.UNIFORM, register))).reshape(-1, WARPGROUP_WARPS)
     if (descriptors != descriptors[:, :1]).any():
         position = int((descriptors != descriptors[:, :1]).argmax()) * LANES
         raise Fault(f"has another descriptor of {name} than the first warp of its group", position)

@@ -17,7 +17,7 @@ DTYPES: Final[dict[str, "np.dtype[Any]"]] = {
     **{name: np.dtype(name) for name in _STANDARD.split()},
     **{name: np.dtype(getattr(ml_dtypes, name)) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")},
 }
-_CHUNK: Final = 1 << 18
+_CHUNK: Final = 1 << 15  # It stays in the host's cache.
 # The keys that each kind needs, and those that it may have.
 _KEYS: Final = {
     "zeros": ("", ""),
@@ -77,9 +77,11 @@ class Init(BaseModel, frozen=True, extra="forbid"):
         elif self.kind == "permutation":
             _cast(rng.permutation(count), target)
         elif self.kind == "cycle":
-            order, successors = rng.permutation(count), np.empty(count, np.int64)
-            successors[order] = np.roll(order, -1)
-            _cast(successors, target)
+            order = rng.permutation(count)
+            successors = target if target.dtype.kind in "iu" else np.empty(count, np.int64)
+            successors[order[:-1]], successors[order[-1]] = order[1:], order[0]
+            if successors is not target:
+                _cast(successors, target)
         elif self.kind != "zeros":
             for first in range(0, count, _CHUNK):
                 piece = target[first : first + _CHUNK]
@@ -90,7 +92,10 @@ class Init(BaseModel, frozen=True, extra="forbid"):
 
     def _values(self, rng: np.random.Generator, first: int, count: int) -> Array:
         if self.kind == "uniform":
-            return rng.uniform(self.low, self.high, count)
+            values = rng.random(count)  # What `uniform` gives, sooner.
+            values *= float(self.high) - float(self.low)
+            values += float(self.low)
+            return values
         if self.kind == "integers":
             return rng.integers(int(self.low), int(self.high), count)
         if self.kind == "arange":

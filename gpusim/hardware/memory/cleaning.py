@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
+from librt.vecs import append, pop, remove, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import L2
@@ -29,6 +29,10 @@ class _Quota:
         self.sets[number] = lines
         return oldest
 
+    def release(self, line: Line, number: i64) -> None:
+        if number < len(self.sets) and line in self.sets[number]:
+            self.sets[number] = remove(self.sets[number], line)
+
 
 @final
 class Cleaner:
@@ -46,6 +50,8 @@ class Cleaner:
             known = count_sectors(write.sectors & (line.valid | line.pending))
             line.is_partial = line.gaps > 0
             line.gaps = max(0, line.gaps + write.gaps - 32 * known)
+            if line.is_partial and not line.gaps:
+                self.partial.release(line, self.cache.set_of(write.segment, write.sectors))
 
     def make_dirty(self, line: Line, write: Packet) -> vec[Line]:
         """Returns the lines that must now be written back."""

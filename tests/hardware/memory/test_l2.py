@@ -88,6 +88,11 @@ def test_a_sector_with_gaps_is_read_before_it_is_written_back_unless_they_were_f
     assert run([half, other_line], ONE_SET)[1] == []
 
 
+def test_a_line_that_is_written_half_a_sector_at_a_time_is_never_read():
+    halves = [(10 * half, WRITE, 0, 1 << half // 2, 16) for half in range(8)]
+    assert run(halves, ONE_SET | {"l2.partial_share": 0.25})[1] == []
+
+
 def test_while_dram_is_busy_the_last_completed_line_stays_dirty():
     busy = ONE_SET | {"l2.partial_share": 0.25, "dram.requests_per_slice": 4}
     writes = [(10 * segment, WRITE, segment, 1, 16) for segment in range(3)]

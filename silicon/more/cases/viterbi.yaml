@@ -1,4 +1,4 @@
-binary: ../kernels/records.sm_90.cubin
+binary: ../kernels/queries/records.sm_90.cubin
 kernel: viterbi
 grid: [528, 1, 1]
 block: [64, 1, 1]

@@ -1,4 +1,4 @@
-binary: ../kernels/records.sm_90.cubin
+binary: ../kernels/queries/records.sm_90.cubin
 kernel: common_neighbours
 grid: [1536, 1, 1]
 block: [128, 1, 1]

@@ -1,4 +1,4 @@
-binary: ../kernels/records.sm_90.cubin
+binary: ../kernels/queries/records.sm_90.cubin
 kernel: merge_path
 grid: [2048, 1, 1]
 block: [128, 1, 1]

@@ -1,4 +1,4 @@
-binary: ../kernels/records.sm_90.cubin
+binary: ../kernels/queries/records.sm_90.cubin
 kernel: sum_discounts
 grid: [1056, 1, 1]
 block: [256, 1, 1]

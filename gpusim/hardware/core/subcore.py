@@ -97,7 +97,7 @@ class SubCore(Unit):
             yield inbox.batch(self.next_cycle)
             if inbox.take_credit():
                 self._send_waiting()
-            for message in inbox.take():
+            while (message := inbox.take()) is not None:
                 self._advance(message.due)
                 self._receive(message)
             self._advance(inbox.horizon)

@@ -39,7 +39,7 @@ class TensorCore(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for mma in self.inbox.take():
+            while (mma := self.inbox.take()) is not None:
                 assert isinstance(mma, Issued)
                 self._multiply(mma)
 

@@ -19,6 +19,7 @@ from gpusim.hardware.engine.process import EndlessProcess
 
 NEVER: Final[i64] = 1 << 44
 _SENDER_BITS: Final = 17
+_KEPT: Final = 16  # Messages that have been taken may stay at the front, as moving the others up is slow.
 _ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
@@ -33,16 +34,15 @@ class Message:
     serial: i64 = 0  # Then the order in which that sender sent them.
 
 
-_NOTHING: Final[list[Message]] = []
 _NO_STEPS: Final[Iterator[Any]] = iter(())
 
 
 @final
 @mypyc_attr(acyclic=True)
 class _Alarm:
-    def __init__(self, cycle: i64) -> None:
+    def __init__(self, cycle: i64, room: i64) -> None:
         self.cycle = cycle
-        self.sleepers = vec[Store]()
+        self.sleepers = vec[Store](capacity=room)
 
 
 @final
@@ -60,6 +60,7 @@ class Agenda:
         self.look_ahead = look_ahead  # A cap on every window. Tests set it to 1.
         self.beat = beat
         self.alarms = vec[_Alarm | None]([None] * _ALARMS)
+        self.woken: i64 = 0  # By the last alarm.
         self.sent: i64 = 0
 
     def now(self) -> i64:
@@ -71,7 +72,7 @@ class Agenda:
     def wake(self, store: "Store", cycle: i64) -> None:
         alarm = self.alarms[cycle % _ALARMS]
         if alarm is None or alarm.cycle != cycle:
-            alarm = self.alarms[cycle % _ALARMS] = _Alarm(cycle)
+            alarm = self.alarms[cycle % _ALARMS] = _Alarm(cycle, self.woken)
             schedule(self.env, cycle, self.priority, self._ring, alarm)
         alarm.sleepers = append(alarm.sleepers, store)
 
@@ -81,6 +82,7 @@ class Agenda:
     def _ring(self, event: Any) -> None:
         alarm: _Alarm = event._value
         now, alarm.cycle = alarm.cycle, NEVER
+        self.woken = len(alarm.sleepers)
         for store in alarm.sleepers:
             if store.wake_at == now:  # Otherwise something woke it sooner.
                 store.ring(now)
@@ -100,6 +102,8 @@ class Store(simpy.Store):
         self.items: list[Message] = []
         self.getters: list[Any] = self.get_queue
         self.agenda: Final = agenda
+        self.taken: i64 = 0  # So many of `items` are gone.
+        self.first_due = NEVER  # Of the others.
         self.last_order: i64 = 0
         self.overtaken: i64 = 0  # How many messages the last one that came out of order went before.
         self.window = agenda.look_ahead
@@ -126,8 +130,7 @@ class Store(simpy.Store):
         """The next message, in the cycle at which it arrives."""
         self.window = self.beat = 1
         event = waiting_get(self)
-        if self.items:
-            self.wake(max(self.items[0].due, self.agenda.now()))
+        self.wake(max(self.first_due, self.agenda.now()))
         return event
 
     def send(self, message: Message, due: i64, sender: i64) -> None:
@@ -145,7 +148,7 @@ class Store(simpy.Store):
         self._stamp(message, due, sender)
         items = self.items
         place = self._place_after(message.order)
-        while place and items[place - 1].order == message.order and items[place - 1].serial > message.serial:
+        while place > self.taken and _follows(items[place - 1], message):
             place -= 1
         items.insert(place, message)
         self.last_order = items[-1].order
@@ -154,16 +157,17 @@ class Store(simpy.Store):
         assert due >= self.horizon, "a message was sent into its reader's past"
         message.due = due
         message.order = due << _SENDER_BITS | sender
+        self.first_due = min(self.first_due, due)
         self.wake(due)
 
     def _place_after(self, order: i64) -> i64:
         """A sender's messages mostly follow one another, so the search widens from the last one's place."""
         items = self.items
-        count: i64 = len(items)
-        low = high = max(0, count - self.overtaken)
+        first, count = self.taken, i64(len(items))
+        low = high = max(first, count - self.overtaken)
         step: i64 = 1
-        while low > 0 and items[low - 1].order > order:
-            high, low, step = low - 1, max(0, low - step), 2 * step
+        while low > first and items[low - 1].order > order:
+            high, low, step = low - 1, max(first, low - step), 2 * step
         while high < count and items[high].order <= order:
             low, high, step = high + 1, min(count, high + step), 2 * step
         while low < high:
@@ -177,30 +181,26 @@ class Store(simpy.Store):
 
     def batch(self, deadline: i64 = NEVER) -> simpy.Event:
         """Fires when a message is due, or at `deadline`. The reader can then work up to `horizon`."""
-        if self.items:
-            deadline = min(deadline, self.items[0].due)
-        self.wake(deadline)
+        self.wake(min(deadline, self.first_due))
         return self.arrival
 
-    def take(self) -> list[Message]:
-        """The messages of the batch: all that arrive before `horizon`, in order."""
-        if self.last_order >> _SENDER_BITS < self.horizon:
-            return self.take_all()
-        count: i64 = 0
-        while count < len(self.items) and self.items[count].due < self.horizon:
-            count += 1
-        if count == 0:
-            return _NOTHING
-        taken = self.items[:count]
-        del self.items[:count]
-        return taken
+    def take(self) -> Message | None:
+        """The next message of the batch, which is all that arrive before `horizon`."""
+        return self._take_first() if self.first_due < self.horizon else None
 
-    def take_all(self) -> list[Message]:
-        """For a reader with one sender, whose messages come in order. It need not wait until they are due."""
-        if not self.items:
-            return _NOTHING
-        taken, self.items = self.items, []
-        return taken
+    def _take_first(self) -> Message:
+        items = self.items
+        message = items[self.taken]
+        self.taken += 1
+        if self.taken == len(items):
+            items.clear()
+            self.taken, self.first_due = 0, NEVER
+            return message
+        self.first_due = items[self.taken].due
+        if self.taken > _KEPT and 2 * self.taken > len(items):
+            del items[: self.taken]
+            self.taken = 0
+        return message
 
     def take_credit(self) -> bool:
         """Whether a credit that its reader was waiting for has come back."""
@@ -226,11 +226,11 @@ class Store(simpy.Store):
             self.horizon = now + self.window
             self._resume_reader()
             return
-        while self.getters and self.items and self.items[0].due <= now:
-            fire(self.getters.pop(0), self.items.pop(0))
+        while self.getters and self.first_due <= now:
+            fire(self.getters.pop(0), self._take_first())
         self.wake_at = NEVER
-        if self.getters and self.items:
-            self.wake(self.items[0].due)
+        if self.getters:
+            self.wake(self.first_due)
 
     def _resume_reader(self) -> None:
         if self.process is None:
@@ -251,6 +251,10 @@ class Store(simpy.Store):
         self.readers.clear()
         self.getters.clear()
         self.items.clear()
+
+
+def _follows(later: Message, message: Message) -> bool:
+    return later.order == message.order and later.serial > message.serial
 
 
 def sender_of(message: Message) -> i64:

@@ -43,7 +43,7 @@ class Dispatcher(Unit):
         inbox = self.inbox
         while True:
             yield inbox.batch(self.next_cycle)
-            for message in inbox.take():
+            while (message := inbox.take()) is not None:
                 self._advance(message.due)
                 self._receive(message)
             self._advance(inbox.horizon)

@@ -62,7 +62,7 @@ class ClusterNetwork(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for parcel in self.inbox.take():
+            while (parcel := self.inbox.take()) is not None:
                 assert isinstance(parcel, Parcel)
                 self._carry(parcel)
 

@@ -51,7 +51,7 @@ class RequestCrossbar(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for packet in self.inbox.take():
+            while (packet := self.inbox.take()) is not None:
                 assert isinstance(packet, Packet)
                 self._carry(packet)
 
@@ -88,7 +88,7 @@ class ReplyCrossbar(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for packet in self.inbox.take():
+            while (packet := self.inbox.take()) is not None:
                 assert isinstance(packet, Packet)
                 self._carry(packet)
 

@@ -85,7 +85,7 @@ class DramChannel(Unit):
         inbox = self.inbox
         while True:
             yield inbox.batch(self.next_cycle)
-            for message in inbox.take():
+            while (message := inbox.take()) is not None:
                 self._advance(message.due)
                 self._receive(message)
             self._advance(inbox.horizon)

@@ -119,7 +119,7 @@ class L2Slice(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for packet in self.inbox.take():
+            while (packet := self.inbox.take()) is not None:
                 assert isinstance(packet, Packet)
                 self._receive(packet)
 

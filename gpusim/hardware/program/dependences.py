@@ -24,6 +24,9 @@ from gpusim.isa.opcode import Action
 _BEING_READ: Final = 1024  # Added to a register's number.
 _COPY_GROUPS: Final = 2048
 _MMA_GROUPS: Final = 2049
+# Looked up once, because an enum's attributes are slow.
+_WARPGROUP_WAIT: Final = Action.WARPGROUP_WAIT
+_BRANCHES: Final = (Action.JUMP, Action.EXIT)
 
 
 class Dependences:
@@ -42,13 +45,13 @@ class Dependences:
     def needs(self, instruction: Instruction, timing: Timing) -> Needs:
         """A warpgroup's MMAs are awaited in groups, under either policy."""
         own = self._needs(instruction, timing)
+        if timing.kind != WARPGROUP_MMA and timing.action is not _WARPGROUP_WAIT:
+            return own
         waits = [int(each) for each in own.waits]
-        if timing.action is Action.WARPGROUP_WAIT:
+        if timing.kind != WARPGROUP_MMA:
             return Needs(
                 own.stall, waits, [], [], [], own.guard, self.hazard(_MMA_GROUPS), instruction.immediate, True
             )
-        if timing.kind != WARPGROUP_MMA:
-            return own
         groups = [_MMA_GROUPS] if instruction.immediate & COMMITS_GROUP else []
         return Needs(own.stall, waits, self.hazards_of(groups), [], [], own.guard)
 
@@ -98,7 +101,7 @@ class Scoreboard(Dependences):
         reads_late = timing.kind == MEMORY or timing.kind == TEXTURE
         awaits_copies = timing.action is DEPBAR and instruction.counter == 0
         return Needs(
-            stall=timing.latency if timing.action in (Action.JUMP, Action.EXIT) else 1,
+            stall=timing.latency if timing.action in _BRANCHES else 1,
             # Predicates are left out of the writes to wait for: text traces use one stand-in for all of them.
             waits=self.hazards_of(sources + [r for r in dests if not is_predicate(r) and r not in sources]),
             writes=self.hazards_of([_COPY_GROUPS] if timing.kind in (COMMIT, BULK_COMMIT) else dests),

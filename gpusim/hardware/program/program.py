@@ -3,6 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import append, vec
+from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
 from gpusim.errors import InputError
@@ -80,7 +81,7 @@ class Program:
             reason=stalls.SHORT_SCOREBOARD if has_fixed_latency and is_counted else timing.reason,
             reads=self._reads(instruction) if has_fixed_latency and timing.kind == FIXED else [],
             constant=instruction.constant if has_constant else NONE,
-            constant_index=min([each for each in instruction.sources if each >= UR0], default=NONE),
+            constant_index=_first_uniform(instruction) if has_constant else NONE,
             operands=max(1, len(sent)),
             result_words=len([register for register in instruction.dests if register < UR0]),
         )
@@ -147,3 +148,7 @@ class Program:
         if cost.note:
             self.notes.append(cost.note)
         return cost
+
+
+def _first_uniform(instruction: Instruction) -> i64:
+    return min([each for each in instruction.sources if each >= UR0], default=int(NONE))

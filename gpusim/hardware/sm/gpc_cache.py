@@ -53,7 +53,7 @@ class GpcCaches(Unit):
     def run(self) -> Process:
         while True:
             yield self.inbox.batch()
-            for fill in self.inbox.take():
+            while (fill := self.inbox.take()) is not None:
                 assert isinstance(fill, Fill)
                 self._serve(fill)
 

@@ -125,7 +125,7 @@ class Tma(Unit):
             if inbox.take_credit():
                 self.misses.send_waiting()
                 self._plan(self.cycle)
-            for message in inbox.take():
+            while (message := inbox.take()) is not None:
                 self._advance(message.due)
                 self._receive(message)
             self._advance(inbox.horizon)

@@ -10,7 +10,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from gpusim.isa.instruction import Instruction
-from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields
+from gpusim.trace.accelsim.fields import NO_ADDRESSES, STRIDE, Fields
 from gpusim.trace.accelsim.header import Dialect
 from gpusim.trace.accelsim.operands import LineError, UnsupportedError
 from gpusim.trace.block import Step
@@ -21,6 +21,7 @@ from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
 _MAX_LINES: Final = 1 << 16
 _MAX_MASKS: Final = 8
 _MASK_DIGITS: Final = 8
+_ADDRESS_DIGITS: Final = 14  # These cannot pass MAX_ADDRESS.
 _SINCE_2: Final = re.compile(r"\b([BHIQ]GMMA|UBLK(CP|PF|RED)|UTMA(LDG|PF|REDG|STG))\b")
 
 _fields: Final[dict[str, Fields]] = {}  # Outlives a kernel, as programs launch the same ones again.
@@ -44,6 +45,7 @@ class KnownLine:
         self.steps = vec[Step]([step])  # For its first few masks.
         self.successor: KnownLine | None = None  # The line that came next last time.
         self.pattern_text = ""  # What followed the first address last time, and what that meant.
+        self.spaced_stride = "\n"  # The same between spaces, or what no line holds.
         self.lanes: Lanes | None = None
         self.null_below = 0  # With those lanes, a first address below this puts one in the null page.
 
@@ -60,6 +62,20 @@ class KnownLine:
             return False
         self.set_mask(_mask_at(line, len(self.before_mask)))
         return True
+
+    def address_with_same_lanes(self, line: str) -> i64:
+        """Its first address, if plain and followed by the stride of last time. Otherwise -1."""
+        if self.encoding != STRIDE:
+            return -1
+        address: i64 = 0
+        position: i64 = len(self.text)
+        last = min(position + _ADDRESS_DIGITS, i64(len(line)))
+        while position < last and (digit := _hex_digit(ord(line[position]))) >= 0:
+            address = address << 4 | digit
+            position += 1
+        stride = self.spaced_stride
+        end = position + len(stride)
+        return address if position > len(self.text) and line.find(stride, position, end) >= 0 else i64(-1)
 
     def set_mask(self, mask: i64) -> None:
         last = self.step
@@ -159,16 +175,22 @@ def _mask_at(line: str, start: i64) -> i64:
     """Read in place: slicing the digits out for `int` would take most of a divergent line's time."""
     mask: i64 = 0
     for position in range(start, start + _MASK_DIGITS):
-        code: i64 = ord(line[position])
-        if ord("0") <= code <= ord("9"):
-            mask = mask << 4 | code - ord("0")
-        elif ord("a") <= code | 0x20 <= ord("f"):
-            mask = mask << 4 | (code | 0x20) - ord("a") + 10
-        else:
+        digit = _hex_digit(ord(line[position]))
+        if digit < 0:
             raise LineError(
                 f"the mask {line[start : start + _MASK_DIGITS]!r} is not eight hexadecimal digits"
             )
+        mask = mask << 4 | digit
     return mask
+
+
+def _hex_digit(code: i64) -> i64:
+    """Or -1."""
+    if ord("0") <= code <= ord("9"):
+        return code - ord("0")
+    if ord("a") <= code | 0x20 <= ord("f"):
+        return (code | 0x20) - ord("a") + 10
+    return -1
 
 
 def _identity(instruction: Instruction) -> tuple[int, int, str]:

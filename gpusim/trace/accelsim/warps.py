@@ -142,6 +142,8 @@ class WarpParser:
                     raise LineError(LACKS_ADDRESS)
                 step = known.step
                 lanes = known.lanes = Lanes(Space.CONSTANT, known.form.width, step.mask, (0,) * step.threads)
+        elif lanes is not None and (repeated := known.address_with_same_lanes(line)) >= 0:
+            address = repeated
         else:
             # With a stride, what follows it is cut off, as one fork puts the stored values there.
             parts = line[len(known.text) :].split(None, 2 if known.encoding == STRIDE else 1)
@@ -156,6 +158,7 @@ class WarpParser:
             if lanes is None or text != known.pattern_text or known.encoding == LIST:
                 lanes = known.lanes = _lanes_of(known, known.form.space, address, text)
                 known.pattern_text, known.null_below = text, _null_below(lanes)
+                known.spaced_stride = f" {text} "
         self._append(address, lanes, known.null_below)
 
     def _append(self, address: int, lanes: Lanes, null_below: int) -> None:

@@ -47,7 +47,7 @@ def test_a_unit_works_through_its_shortest_wires_latency_at_once():
         def run(self):
             while store.items:
                 yield store.batch(1000)
-                seen.append((rig.env.now, [message.due for message in store.take()]))
+                seen.append((rig.env.now, [message.due for message in iter(store.take, None)]))
 
     store = Store(rig.agenda)
     Wire(store, 50)

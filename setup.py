@@ -24,7 +24,7 @@ HOT = (
     "trace/lanes.py",
     *(
         f"trace/accelsim/{name}.py"
-        for name in ("addresses", "fields", "grouped", "known", "operands", "raw", "text", "warps")
+        for name in ("addresses", "fields", "grouped", "known", "layout", "operands", "raw", "text", "warps")
     ),
 )
 # Without these, calls inside the library are neither direct nor inlined.

@@ -8,6 +8,7 @@ from gpusim.hardware.core.small_cache import SmallCache, rank_at_gpc
 from gpusim.hardware.core.subcore import SubCore, SubCoreWires
 from gpusim.hardware.core.tensor_core import TensorCore
 from gpusim.hardware.engine.environment import Environment
+from gpusim.hardware.engine.neighbourhood import Neighbourhood
 from gpusim.hardware.engine.process import EndlessProcess
 from gpusim.hardware.engine.series import Series
 from gpusim.hardware.engine.store import PLAIN, UNITS, Agenda, Store, Wire
@@ -51,6 +52,7 @@ class Topology:
         self.shortest_transit = shortest_transit(config)
         self.shortest_mma = shortest_mma_latency(config) or 2 * self.shortest_transit
         self.shortest_result = min(self.shortest_transit, self.shortest_mma - 1)  # On its way to a sub-core.
+        self.from_gpc = way_back(min(config.fetch.miss_latency, config.constant.miss_latency))
         self.agenda = Agenda(env, UNITS, look_ahead, beat=max(1, self.shortest_result))
         self.plain_agenda = Agenda(env, PLAIN)  # For the stores that plain SimPy processes read.
         self.hops = Hops(config)
@@ -178,15 +180,16 @@ class Topology:
 
     def _build_sm(self, index: int) -> Store:
         config = self.config
-        inbox = self._store()
-        cores = [self._build_subcore(index, number, inbox) for number in range(config.sm.subcores)]
+        near = self._build_neighbourhood()
+        inbox = near.add(self._store())
+        cores = [self._build_subcore(index, number, inbox, near) for number in range(config.sm.subcores)]
         subcores, tensor_cores = [core[0] for core in cores], [core[1] for core in cores]
         blocks = BlockTable(config, index, subcores, self.to_dispatcher, self._outlet(index, index))
         if config.cluster is not None and self.cluster_network is not None:
             self.cluster_network.sms[index] = Wire(inbox, (config.cluster.latency + 1) // 2)
         l1 = self._build_l1(index, inbox)
-        lsu = Lsu(config, index, l1, blocks, subcores, self._build_tma(index, inbox, subcores, l1))
-        from_gpc = Wire(inbox, way_back(min(config.fetch.miss_latency, config.constant.miss_latency)))
+        lsu = Lsu(config, index, l1, blocks, subcores, self._build_tma(index, inbox, subcores, l1, near))
+        from_gpc = Wire(inbox, self.from_gpc)
         rank = rank_at_gpc(config, index, config.sm.subcores + 1)
         constants = SmallCache(
             config.constant.size >> CONSTANT_LINE_BITS, index, self.for_constants, from_gpc, rank
@@ -194,12 +197,24 @@ class Topology:
         code = InstructionCache(config, index, self.for_code, from_gpc)
         self.sms[index] = Sm(inbox, blocks, lsu, Adu(config, blocks, constants, subcores), code, tensor_cores)
         self._start(self.sms[index])
+        self._start(near)
         return inbox
 
-    def _build_subcore(self, sm: int, number: int, sm_inbox: Store) -> tuple[Wire, Wire]:
+    def _build_neighbourhood(self) -> Neighbourhood:
+        """Its window is the shortest of all the ways into an SM."""
+        config, inbox = self.config, self._store()
+        self.hops.out_of_crossbar.to(inbox)
+        inbox.narrow(min(self.from_gpc, config.launch.block_latency // 2))
+        if config.cluster is not None:
+            inbox.narrow(config.cluster.latency // 2)
+        if self.plugins.chosen["insert.below_l1"]:
+            inbox.narrow(0)
+        return Neighbourhood(inbox)
+
+    def _build_subcore(self, sm: int, number: int, sm_inbox: Store, near: Neighbourhood) -> tuple[Wire, Wire]:
         """Returns the wires to it and to its tensor core."""
         config = self.config
-        inbox, mmas = self._store(), self._store()
+        inbox, mmas = near.add(self._store()), near.add(self._store())
         results = Wire(inbox, self.shortest_result)
         inbox.narrow(way_back(config.constant.miss_latency))
         wires = SubCoreWires(
@@ -234,12 +249,14 @@ class Topology:
         misses = MissQueue(config, sm, inbox, down, config.l1.outstanding)
         return L1(config, sm, plugins, misses, Wire(inbox, 0), evictions)
 
-    def _build_tma(self, sm: int, sm_inbox: Store, subcores: list[Wire], l1: L1) -> Wire | None:
+    def _build_tma(
+        self, sm: int, sm_inbox: Store, subcores: list[Wire], l1: L1, near: Neighbourhood
+    ) -> Wire | None:
         """Its requests go the way of the L1's misses."""
         config, tma = self.config, self.config.tma
         if tma is None:
             return None
-        inbox, rank = self._store(), config.sm.count + sm
+        inbox, rank = near.add(self._store()), config.sm.count + sm
         back = (
             Wire(inbox, 0) if self.plugins.chosen["insert.below_l1"] else self.hops.out_of_crossbar.to(inbox)
         )

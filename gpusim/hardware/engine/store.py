@@ -85,7 +85,7 @@ class Agenda:
         self.woken = len(alarm.sleepers)
         for store in alarm.sleepers:
             if store.wake_at == now:  # Otherwise something woke it sooner.
-                store.ring(now)
+                store.ring(now, NEVER)
 
 
 @final
@@ -110,6 +110,7 @@ class Store(simpy.Store):
         self.beat: i64 = 1
         self.horizon: i64 = 0  # Everything due before this cycle has been handed over.
         self.wake_at: i64 = NEVER
+        self.neighbourhood: Store | None = None  # That of the unit which wakes it, in place of the agenda.
         self.has_credit = False
         # One event serves every batch, since a store has one reader.
         self.readers: list[Callable[[Any], None]] = []
@@ -216,14 +217,21 @@ class Store(simpy.Store):
                 self.horizon = min(self.horizon, self.agenda.now() + self.window)
 
     def wake(self, cycle: i64) -> None:
-        if cycle < self.wake_at:
-            self.wake_at = cycle - cycle % self.beat
+        if cycle >= self.wake_at:
+            return
+        self.wake_at = cycle - cycle % self.beat
+        outer = self.neighbourhood
+        if outer is None:
             self.agenda.wake(self, self.wake_at)
+            return
+        self.wake_at = max(self.wake_at, min(cycle, self.horizon))
+        if cycle >= outer.horizon:  # Otherwise its turn comes before the neighbourhood sleeps.
+            outer.wake(max(self.wake_at, outer.horizon))
 
-    def ring(self, now: i64) -> None:
+    def ring(self, now: i64, limit: i64) -> None:
         if self.process is not None or self.readers:
             self.wake_at = NEVER
-            self.horizon = now + self.window
+            self.horizon = min(now + self.window, limit)
             self._resume_reader()
             return
         while self.getters and self.first_due <= now:

@@ -13,7 +13,7 @@ from gpusim.hardware.observe.deadlock import stuck_error
 from gpusim.hardware.topology import Topology
 from gpusim.plugins.base import raised
 
-_STEPS: Final = 512  # Of SimPy, between two looks.
+_STEPS: Final = 256  # Of SimPy, between two looks.
 # A plug-in can keep a stuck chip busy for ever. It is given up once no instruction has issued and no request
 # has been answered for both this many cycles, and this many of the plug-ins' events and refusals.
 PATIENT_CYCLES: Final = 50_000

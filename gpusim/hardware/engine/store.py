@@ -19,7 +19,7 @@ from gpusim.hardware.engine.process import EndlessProcess
 
 NEVER: Final[i64] = 1 << 44
 _SENDER_BITS: Final = 17
-_KEPT: Final = 16  # Messages that have been taken may stay at the front, as moving the others up is slow.
+_KEPT: Final = 16  # Places that a store leaves empty at its front, as moving the messages up is slow.
 _ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
@@ -34,6 +34,7 @@ class Message:
     serial: i64 = 0  # Then the order in which that sender sent them.
 
 
+_GONE: Final = Message()
 _NO_STEPS: Final[Iterator[Any]] = iter(())
 
 
@@ -192,6 +193,7 @@ class Store(simpy.Store):
     def _take_first(self) -> Message:
         items = self.items
         message = items[self.taken]
+        items[self.taken] = _GONE
         self.taken += 1
         if self.taken == len(items):
             items.clear()

@@ -29,6 +29,13 @@ def test_every_tracer_version_gives_the_same_load(samples, line, line_number):
     assert [(lanes.width, lanes.offsets) for lanes in warp.lanes] == [(8, tuple(range(0, 256, 8)))] * 2
 
 
+def test_a_line_that_comes_again_has_its_own_address_and_stride(samples):
+    accesses = ["1000 4 0", "aB00 4 0", "2000 48 0", "1234567890abc00 48 0", "3000 48", "4000 4 0"]
+    _, warp = samples.warp(*(f"0000 00000003 1 R0 LDG.E 1 R2 4 1 0x{each}" for each in accesses))
+    assert list(warp.bases) == [0x1000, 0xAB00, 0x2000, 0x1234567890ABC00, 0x3000, 0x4000]
+    assert [lanes.offsets[1] for lanes in warp.lanes] == [4, 4, 48, 48, 48, 4]
+
+
 @pytest.mark.parametrize(
     ("mask", "addresses", "offsets"),
     [

@@ -153,6 +153,6 @@ def spill(w: Warps, operand: Operand, width: int) -> Spill | None:
 def _sum(terms: list[tuple[Array, int]], is_shared: bool) -> Array:
     parts = [bits if scale == 1 else bits * np.uint32(scale) for bits, scale in terms] or [ZERO]
     if is_shared:
-        return sum(parts[1:], parts[0]).view(np.int32)
+        return np.asarray((sum(parts[1:], parts[0]) << 8).view(np.int32) >> 8)  # Without a cluster's ranks.
     wide = [each.view(np.int64) if each.itemsize == 8 else each.astype(np.int64) for each in parts]
     return sum(wide[1:], wide[0])

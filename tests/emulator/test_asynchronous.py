@@ -113,6 +113,11 @@ def test_a_store_or_reduction_leaves_out_what_is_beyond_the_tensor(hopper, form,
     np.testing.assert_array_equal(workload.outputs(hopper)["arg0"], expected)
 
 
+def test_a_reduction_wholly_beyond_the_tensor_changes_nothing(hopper):
+    tensor = numbered((6, 24), np.float16)
+    np.testing.assert_array_equal(move(tensor, (8, 8), form=ADD, box=[4, 16]).outputs(hopper)["arg0"], tensor)
+
+
 @pytest.mark.parametrize(("sizes", "stride"), [((7,), 2), ((4, 5), 1), ((5, 6), 2), ((3, 3, 4), 1)])
 def test_im2col_gives_a_filter_taps_rows_of_a_convolution(hopper, sizes, stride):
     """A filter of 3 with a padding of 1, from its second position on."""

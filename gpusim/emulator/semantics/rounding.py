@@ -160,14 +160,16 @@ def _has_tiny(singles: Array) -> bool:
     """Whether any but a zero is subnormal, or the least normal number."""
     sizes = singles.view(np.uint32) << 1
     sizes -= 1
-    return bool(sizes.item(sizes.argmin()) < 1 << 24)
+    return bool(sizes.size and sizes.item(sizes.argmin()) < 1 << 24)
 
 
 def has_nan(values: Array) -> bool:
+    if values.itemsize == 1 or not values.size:
+        return bool(np.isnan(values).any())
     if values.itemsize == 2:
         sizes, infinity = values.view(np.uint16) & 0x7FFF, 0x7C00 if values.dtype == np.float16 else 0x7F80
         return bool(sizes.max() > infinity)
-    return math.isnan(values.item(values.argmin())) if values.itemsize > 2 else bool(np.isnan(values).any())
+    return math.isnan(values.item(values.argmin()))
 
 
 def flushed(values: Array) -> Array:

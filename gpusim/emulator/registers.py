@@ -233,7 +233,9 @@ class Registers:
             return
         columns = np.ascontiguousarray(value)[..., None].view(np.uint32)
         planes = columns.transpose(2, 0, 1)
-        words = list(planes if len(planes) == 2 else planes.copy())  # Wider strides would crowd the host's cache.
+        words = list(
+            planes if len(planes) == 2 else planes.copy()
+        )  # Wider strides would crowd the host's cache.
         for index, each in enumerate(words):
             self.write(operand, each, index)
         if len(words) == 2:  # An address is seldom needed in halves.

@@ -91,8 +91,10 @@ def _complex_fma(a: Array, b: Array, c: Array) -> Array:
     left[:], right[:] = a, b
     left.imag = c
     right -= 1j
-    left *= right
-    return np.ascontiguousarray(left.real)
+    product = np.multiply(
+        left, right, out=left if left.size > 1 else None
+    )  # In place, one alone is not fused.
+    return np.ascontiguousarray(product.real)
 
 
 @cache

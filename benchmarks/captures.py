@@ -19,7 +19,7 @@ from gpusim.symbols import plain_name
 def compare(path, config, lists_launches):
     capture, measured = Capture(path), json.loads(path.with_suffix(".json").read_text())
     matches = [check(capture, index).match for index in range(len(capture.launches))]
-    ours = [each.cycles for each in gpusim.simulate(path, config, progress=False).records]
+    ours = [each.cycles for each in gpusim.simulate(path, config, progress=False, jobs=1).records]
     errors = [own / real - 1 for own, real in zip(ours, measured["cycles"], strict=True)]
     counts, size = Counter(matches), path.stat().st_size
     show(

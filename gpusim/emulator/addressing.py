@@ -186,6 +186,8 @@ def record_constant(w: Warps, operand: Operand, offsets: Array, width: int) -> N
 def without_idle_lanes(w: Warps, addresses: Array) -> Array:
     if w.full or addresses.shape[1] == 1:
         return addresses
+    if w.count == 1:
+        return np.where(w.lanes, addresses, addresses.item(w.lanes.argmax()))
     firsts = w.leader(addresses)[:, None]
     return np.asarray(firsts + (addresses - firsts) * w.lanes)
 

@@ -178,13 +178,11 @@ class Batch:
             else:
                 w.select_some(ids, masks)
                 some = masks != 0 if w.count < len(ids) else None
-            exceptions[at] = _finished(
-                code, run.accesses[at], self._step(run.start + at, op, semantics), some
-            )
+            changes = self._step(run.start + at, op, semantics)
+            exceptions[at] = _finished(code, run.accesses[at], changes, some)
             w.select(ids, active, full)
-        w.recorder.record_run(
-            ids, Shape(run.start, run.accesses, (*exceptions,)), [plain, *exceptions.values()]
-        )
+        shape = Shape(run.start, run.accesses, tuple(exceptions))
+        w.recorder.record_run(ids, shape, [plain, *exceptions.values()])
 
     def _step(self, index: int, op: Op, semantics: Semantics | None) -> Array | None:
         """Execute an instruction for the selected warps."""

@@ -3,12 +3,13 @@
 Regular code has few such patterns, however many warps it has, and keeps them from one access to the next.
 """
 
-from functools import cached_property
+from functools import lru_cache, reduce
+from operator import or_, sub
 from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, all_equal, spread
+from gpusim.emulator.arrays import LANES, Array, all_equal, spread
 
 _HASH_WEIGHTS: Final = np.random.default_rng(0).integers(1, 1 << 62, 1 << 10) | 1
 
@@ -35,24 +36,35 @@ class Layout:
         # The distinct masks and rows of offsets, and which of them each warp has, or one for all.
         self.masks, self.kinds = masks[examples], kinds
 
-    @cached_property
     def reach(self) -> tuple[int, int, int]:
         """The lowest and the highest address, and the bits in which any differs from the lowest."""
-        lows = self.firsts + self.offsets.min(axis=1).take(self.kinds)
-        highs = self.firsts + self.offsets.max(axis=1).take(self.kinds)
+        if len(self.offsets) == 1:
+            below, above, bits, _ = _summary(self.offsets.tobytes())
+            lows = highs = self.firsts
+        else:
+            below, above, bits = 0, 0, either(self.offsets)
+            lows = self.firsts + self.offsets.min(axis=1).take(self.kinds)
+            highs = self.firsts + self.offsets.max(axis=1).take(self.kinds)
         low, high = lows.item(lows.argmin()), highs.item(highs.argmax())
-        return low, high, either(self.firsts - low) | either(self.offsets)
+        return low + below, high + above, bits | either(self.firsts - low) if low < high else bits
 
-    @cached_property
     def stride(self) -> int | None:
         """The bytes from each lane to the next, if that is the same for all."""
-        stride: int = self.offsets.item(1)
-        return stride if (self.offsets == LANE_IDS.astype(np.int64) * stride).all() else None
+        return _summary(self.offsets[:1].tobytes())[3] if all_equal(self.offsets) else None
 
     def from_starts(self, starts: Array, shift: int = 0) -> Array:
         """By [warp, lane]: each warp's start, plus its offsets in units of 2^shift bytes."""
-        offsets = (self.offsets >> shift).take(self.kinds, axis=0)
+        offsets = self.offsets >> shift
+        offsets = offsets if len(offsets) == 1 else offsets.take(self.kinds, axis=0)
         return spread(starts[:, None] + offsets, self._count)
+
+
+@lru_cache(maxsize=1 << 10)
+def _summary(row: bytes) -> tuple[int, int, int, int | None]:
+    """Of one warp's offsets: the least, the greatest, the bits that any has, and their stride."""
+    offsets = memoryview(row).cast("q").tolist()
+    is_even = offsets[-1] == (LANES - 1) * offsets[1] and len(set(map(sub, offsets[1:], offsets))) == 1
+    return min(offsets), max(offsets), reduce(or_, offsets), offsets[1] if is_even else None
 
 
 def either(values: Array) -> int:

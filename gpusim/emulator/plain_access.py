@@ -31,11 +31,14 @@ class Footprint:
 
     def __init__(self, w: Warps, space: Space, addresses: Array, width: int) -> None:
         self.layout = layout = Layout(without_idle_lanes(w, addresses), w.mask, w.per_block)
-        self.low, self.high, bits = layout.reach
+        self.low, self.high, bits = layout.reach()
+        self.stride = layout.stride()
         self.is_aligned = not bits & width - 1
         self.shift = width.bit_length() - 1
-        homes = w.slots[w.rows] * w.shared_stride if space is Space.SHARED else np.zeros(w.count, np.int64)
-        self.starts = layout.firsts + (homes - self.low) >> self.shift  # Of each warp's first lane.
+        self.firsts = starts = layout.firsts - self.low  # In bytes, of each warp's first lane.
+        if space is Space.SHARED:
+            starts = starts + w.slots[w.rows] * w.shared_stride
+        self.starts = (starts if len(starts) == w.count else starts.repeat(w.count)) >> self.shift
         self._places: Array | None = None
 
     @property
@@ -58,14 +61,14 @@ class PlainAccess:
     def load(self) -> Array:
         """A single column if all lanes read one element."""
         footprint, cells = self.footprint, self.cells
-        if footprint.layout.stride == 0:
+        if footprint.stride == 0:
             return cells.take(footprint.starts)[:, None]
-        if footprint.layout.stride == cells.itemsize:
+        if footprint.stride == cells.itemsize:
             return np.asarray(self._rows()[footprint.starts].view(cells.dtype).reshape(-1, LANES))
         return cells.take(footprint.places, mode="wrap")  # They are in range, and this mode is the quickest.
 
     def store(self, w: Warps, values: Array) -> None:
-        if w.full and self.footprint.layout.stride == self.cells.itemsize:
+        if w.full and self.footprint.stride == self.cells.itemsize:
             rows = self._rows()
             rows[self.footprint.starts] = np.ascontiguousarray(spread(values, w.count)).view(rows.dtype)[:, 0]
             w.grid.stores += 1
@@ -113,9 +116,7 @@ def plain_access(
     if data is None:
         return None
     if record:
-        w.recorder.record_layout(
-            w.ids, space, width, footprint.layout, footprint.layout.firsts + (low - footprint.low)
-        )
+        w.recorder.record_layout(w.ids, space, width, footprint.layout, footprint.firsts + low)
     return PlainAccess(data, width, footprint)
 
 

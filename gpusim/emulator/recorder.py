@@ -1,7 +1,8 @@
 """Turns what groups of warps did in lock step into one stream for each warp."""
 
+import struct
 from array import array
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache, reduce
 from itertools import repeat
 from operator import iadd
@@ -9,7 +10,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from gpusim.emulator.arrays import Array, rows_of, unpack_lanes
+from gpusim.emulator.arrays import Array
 from gpusim.emulator.columns import Columns, SharedColumns
 from gpusim.emulator.layout import Layout, classify
 from gpusim.isa.instruction import Instruction
@@ -120,20 +121,25 @@ class Vocabulary:
         known = self._patterns.setdefault((space, width), {})
         if len(known) > _MAX_PATTERNS:
             known.clear()
-        keys = list(zip(masks.tolist(), np.ascontiguousarray(offsets).view(_ROW)[:, 0].tolist(), strict=True))
-        patterns: list[Any] = list(map(known.get, keys))
-        if new := [at for at, each in enumerate(patterns) if each is None]:
-            lanes = unpack_lanes(masks[new])
-            ends = lanes.sum(axis=1).cumsum().tolist()
-            active = tuple(offsets[new][lanes].tolist())
-            for at, start, end in zip(new, [0, *ends], ends, strict=False):
-                patterns[at] = known[keys[at]] = Lanes(space, width, keys[at][0], active[start:end])
+        rows = np.ascontiguousarray(offsets).view(_ROW)[:, 0].tolist()
+        patterns = []
+        for key in zip(masks.tolist(), rows, strict=True):
+            pattern = known.get(key)
+            if pattern is None:
+                pattern = known[key] = Lanes(space, width, key[0], _unpacker(key[0])(key[1]))
+            patterns.append(pattern)
         return patterns
 
 
 @lru_cache(maxsize=1 << 10)
 def _landing(plain: Lanes, skewed: int, cuts: int) -> Lanes:
     return Lanes(plain.space, plain.width, plain.mask, plain.offsets, skewed, cuts=cuts)
+
+
+@lru_cache(maxsize=1 << 12)
+def _unpacker(mask: int) -> Callable[[bytes], tuple[int, ...]]:
+    """Reads the active lanes' offsets from a row's bytes."""
+    return struct.Struct(f"{mask:032b}"[::-1].replace("1", "q").replace("0", "8x")).unpack
 
 
 class Recorder:
@@ -150,7 +156,7 @@ class Recorder:
 
     def record_run(self, ids: Array, shape: Shape, codes: list[Any]) -> None:
         """The warps' mask, then the exceptions' codes. Each is an int, or an array if the warps differ."""
-        self.steps[rows_of(ids)] += len(shape.accesses)
+        _count(self.steps, ids, len(shape.accesses))
         rows, kinds = [codes], None
         if not all(isinstance(each, int) for each in codes):
             table = np.empty((len(ids), len(codes)), np.int64)
@@ -189,7 +195,7 @@ class Recorder:
     def _record_accesses(self, ids: Array, bases: Array | int, patterns: Any) -> None:
         self._bases.append(ids, bases)
         self._patterns.append(ids, patterns)
-        self.accesses[rows_of(ids)] += 1
+        _count(self.accesses, ids, 1)
 
     def record_asyncs(self, ids: Array, asyncs: list[Async]) -> None:
         """For each warp's latest access."""
@@ -213,6 +219,13 @@ class Recorder:
         for warp, cuts in self._cuts.items():
             traces[warp] = _without(traces[warp], cuts)
         return traces
+
+
+def _count(totals: Array, ids: Array, more: int) -> None:
+    if len(ids) == len(totals):
+        totals += more
+    else:
+        totals[ids] += more
 
 
 def _without(trace: WarpTrace, cuts: list[tuple[slice, slice]]) -> WarpTrace:

@@ -73,13 +73,13 @@ def test_at_the_limit_recording_ends_with_a_note_and_without_gaps():
         with open_gpu(gpu()) as device:
             options = Options(probes=("issue",), allowance=Allowance(limit))
             (record,) = run_detailed(
-                [(1, Handmade([[["NOP"] * 50] * 4] * 2))], device, options, lambda _: None
+                [(1, Handmade([[["NOP"] * 500] * 4] * 2))], device, options, lambda _: None
             )
         return event_table([record], "issue"), record.notes
 
-    (some, notes), (everything, no_notes) = events(100), events(1000)
+    (some, notes), (everything, no_notes) = events(1000), events(10_000)
     assert "Recording stopped at the limit" in notes[0] and not no_notes
-    assert 0 < len(some) <= 100
+    assert 0 < len(some) <= 1000
     pd.testing.assert_frame_equal(some, everything[everything.cycle <= some.cycle.max()])
 
 

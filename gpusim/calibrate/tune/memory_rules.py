@@ -80,7 +80,7 @@ def atomics(sheet: Sheet) -> None:
     line, word = sheet.cycles("atomics.line"), sheet.cycles("atomics.word")
     interval = line / sheet.cycles_per_clock / 4
     sheet.measured("l2.atomic_interval", round(interval, 2), f"{line:.2f} cycles for a line's four sectors")
-    repeat = (word / sheet.cycles_per_clock - interval) / 31
+    repeat = word / sheet.cycles_per_clock / 32
     sheet.measured("l2.atomic_latency", round(repeat, 2), f"{word:.1f} cycles for 32 lanes on one word")
 
 

@@ -80,6 +80,8 @@ class Runner(ExitStack):
             self._gpu = self.enter_context(open_gpu(self._config))
         else:
             self._collect()
+            if self._estimator:
+                self._estimator.catch_up(self._gpu.l2)
             self._twins.catch_up(self._gpu.l2)
         gpu = self._gpu
         for copy in batch.copies:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
 from gpusim.config import Config
+from gpusim.plugins.registry import users_plugins
 from gpusim.run.detailed import Options
 from gpusim.run.parallel.ahead import Ahead
 from gpusim.run.plan import Batch
@@ -32,14 +33,14 @@ def read_in_order(
     if any(len(batch.kernels) > 1 or batch.kernels[0][1].clock for batch in batches):
         yield from ((batch, None) for batch in batches)
         return
-    simulated = {id(batch) for batch in distinct(batches)}
+    simulated = {id(batch): batch for batch in distinct(batches)}
     with Ahead(jobs) as ahead:
         if options.fast_budget:
             from gpusim.run.fast.prepared import prepare  # Here, as it loads NumPy.
 
             items = ahead.follow(_samples(batches, simulated, config, options, ahead))
         else:
-            items = ahead.follow(_blocks_of([each for each in batches if id(each) in simulated]))
+            items = ahead.follow(_blocks_of([*simulated.values()]))
         for batch in batches:
             if id(batch) not in simulated:
                 yield batch, None
@@ -49,10 +50,18 @@ def read_in_order(
             if options.fast_budget:
                 relayed.catch_up = partial(prepare, kernel, config, options) if ahead.is_forked else None
                 prepared = next(relayed.items)
-                prepared = prepared._replace(early=partial(next, relayed.items))
+                prepared = prepared._replace(
+                    early=partial(next, relayed.items), cores=_cores_for(batch, simulated, config, ahead)
+                )
             yield replace(batch, kernels=[(number, relayed)]), prepared
             for _ in relayed.items:
                 pass
+
+
+def _cores_for(batch: Batch, simulated: dict[int, Batch], config: Config, ahead: Ahead) -> int:
+    """The last kernel's slice has them all, as nothing is left to read."""
+    is_free = ahead.is_forked and id(batch) == next(reversed(simulated)) and not users_plugins(config)
+    return ahead.cores if is_free else 1
 
 
 class _Relayed(Snapshot):
@@ -95,14 +104,16 @@ def _blocks(kernel: Kernel) -> Iterator[object]:
 
 
 def _samples(
-    batches: Sequence[Batch], simulated: set[int], config: Config, options: Options, ahead: Ahead
+    batches: Sequence[Batch], simulated: dict[int, Batch], config: Config, options: Options, ahead: Ahead
 ) -> Generator[object, None, None]:
     from gpusim.run.fast.prepared import prepare
     from gpusim.run.fast.scout import Scout
 
     def items_of(batch: Batch) -> Iterator[object]:
         ((_, kernel),) = batch.kernels
-        prepared = prepare(kernel, config, options)
+        prepared = prepare(kernel, config, options)._replace(
+            cores=_cores_for(batch, simulated, config, ahead)
+        )
         guess = scout.guess(batch, prepared, ahead.cores) if ahead.is_forked else None
         yield prepared._replace(guess=guess)
         if guess is not None:
@@ -111,7 +122,7 @@ def _samples(
             yield from _blocks(kernel)
         yield Findings.of(kernel, len(kernel.instructions))
         yield _END
-        if ahead.is_forked and batch is not batches[-1]:
+        if ahead.is_forked and id(batch) != next(reversed(simulated)):
             scout.follow(prepared)
 
     scout = Scout(config)

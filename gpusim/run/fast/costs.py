@@ -1,6 +1,8 @@
 """A rough price for each block, to tell how much blocks differ. Only ratios of these cycles are used."""
 
 from collections.abc import Iterable
+from itertools import compress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from gpusim.config import Config
 from gpusim.config.derived import l2_bandwidth
 from gpusim.isa.instruction import Instruction
 from gpusim.isa.opcode import Action, Space
-from gpusim.trace.block import Block, Step
+from gpusim.trace.block import Block, Step, WarpTrace
 from gpusim.trace.kernel import Kernel
 from gpusim.trace.lanes import Lanes
 
@@ -21,6 +23,7 @@ _WARPGROUP_SPEED = 4  # How much faster it is for a warpgroup.
 _DEPENDENT_ISSUE = 3  # A warp on its own issues this many times slower than its pipes would allow.
 _LOAD_LATENCY = 200
 _MOST_REMEMBERED = 1 << 14
+_MOST_ACCESSES = 1 << 19  # In the sequences that are remembered.
 
 
 class Demand(NamedTuple):
@@ -31,6 +34,14 @@ class Demand(NamedTuple):
     passes: int  # Through the L1's tags or the shared memory's banks.
     sectors: int  # Distinct ones, which have to come from the L2.
     slowest_warp: float  # In cycles, on an SM of its own.
+
+
+class _Accesses(NamedTuple):
+    """What follows from a warp's lane patterns, whatever its addresses."""
+
+    passes: int
+    has_sectors: list[int]  # For each access.
+    sectors: list[int]  # Of those that have any.
 
 
 def bulk_lines(block: Block) -> int:
@@ -46,6 +57,11 @@ class Costs:
         self._prices: list[tuple[float, float]] = []
         self._paths: dict[int, tuple[list[Step], float, float]] = {}  # The list keeps its id taken.
         self._patterns: dict[Lanes, tuple[int, int]] = {}
+        self._sequences: dict[tuple[Lanes, ...], _Accesses] = {}
+        self._held = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_sequences": {}, "_held": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_paths": {id(path[0]): path for path in state["_paths"].values()}}
@@ -64,8 +80,9 @@ class Costs:
 
     def _demand(self, block: Block) -> Demand:
         if len(self._paths) + len(self._patterns) > _MOST_REMEMBERED:
-            self._paths, self._patterns = {}, {}
-        patterns = self._patterns
+            self._paths, self._patterns, self._sequences, self._held = {}, {}, {}, 0
+        elif self._held > _MOST_ACCESSES:
+            self._sequences, self._held = {}, 0
         instructions = passes = 0
         pipe_cycles = slowest_warp = 0.0
         sectors: dict[int, int] = {}  # By the line that an access starts in.
@@ -74,19 +91,32 @@ class Costs:
             instructions += len(warp.steps)
             pipe_cycles += pipes
             slowest_warp = max(slowest_warp, alone)
-            for base, lanes in zip(warp.bases, warp.lanes, strict=True):
-                taken, sectors[base >> 7] = patterns.get(lanes) or self._pattern(lanes, base)
-                passes += taken
+            taken, has_sectors, counts = self._sequences.get(tuple(warp.lanes)) or self._sequence(warp)
+            passes += taken
+            for base, count in zip(compress(warp.bases, has_sectors), counts, strict=True):
+                sectors[base >> 7] = count
         return Demand(instructions, pipe_cycles, passes, sum(sectors.values()), slowest_warp)
+
+    def _sequence(self, warp: WarpTrace) -> _Accesses:
+        known = self._patterns
+        patterns = [
+            known.get(lanes) or self._pattern(lanes, base)
+            for base, lanes in zip(warp.bases, warp.lanes, strict=True)
+        ]
+        sectors = [each[1] for each in patterns]
+        accesses = _Accesses(sum(map(itemgetter(0), patterns)), sectors, [*filter(None, sectors)])
+        self._sequences[tuple(warp.lanes)] = accesses
+        self._held += len(patterns)
+        return accesses
 
     def _path(self, steps: list[Step]) -> tuple[list[Step], float, float]:
         self._prices += map(self._price, self._code[len(self._prices) :])
-        prices = [self._prices[step.index] for step in steps]
-        path = self._paths[id(steps)] = (
-            steps,
-            sum(each[0] for each in prices),
-            sum(each[1] for each in prices),
-        )
+        pipes = alone = 0.0
+        for step in steps:
+            own, held = self._prices[step.index]
+            pipes += own
+            alone += held
+        path = self._paths[id(steps)] = steps, pipes, alone
         return path
 
     def _price(self, instruction: Instruction) -> tuple[float, float]:

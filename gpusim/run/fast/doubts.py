@@ -161,11 +161,10 @@ def in_place_doubt(regions: Sequence[Region]) -> Doubt:
     for region in regions:
         own = region.pieces()
         pieces += len(own)
-        is_read = any(
-            not each.is_written and each.first <= region.last and region.first <= each.last
-            for each in regions
-        )
-        if region.is_written and is_read:
+        reads = (each for each in regions if not each.is_written)
+        if region.is_written and any(
+            each.first <= region.last and region.first <= each.last for each in reads
+        ):
             halves += int(np.isin(own ^ 1, own, invert=True).sum())
     return rule_of_thumb(halves / pieces, "its blocks write to lines that their neighbours read")
 

@@ -1,11 +1,12 @@
 """Decides whether a kernel is simulated whole, estimated on a slice, or taken for a repeat."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from gpusim.config import Config
 from gpusim.hardware.gpu import Gpu
+from gpusim.hardware.memory.l2_contents import L2Contents
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, Report, run_detailed
 from gpusim.run.fast.doubts import ROUGH, Doubt, NeedsDetailError, combined, config_doubts, leftover_doubt
@@ -29,10 +30,17 @@ class Estimator:
         self.previous: Hashable = None  # What the last kernel did.
         self.dirt = Dirt(config.l2.size / config.l2.partitions)
         self.l2_is_exact = True  # No kernel has been sampled yet.
+        self._leftovers: Callable[[L2Contents], None] | None = None
 
     def set_clock(self, config: Config) -> None:
         if config.sm.clock != self.config.sm.clock:
             self.config, self.known = config, {}
+
+    def catch_up(self, l2: L2Contents) -> None:
+        """Leave in the L2 what the last kernel would have. That waits until another one needs it."""
+        if self._leftovers:
+            self._leftovers(l2)
+        self._leftovers = None
 
     def estimate(self, number: int, kernel: Kernel, gpu: Gpu, prepared: Prepared | None) -> KernelRecord:
         prepared = prepared or prepare(kernel, self.config, self.options)
@@ -64,12 +72,13 @@ class Estimator:
             return record
         else:
             run = prepared.early() if prepared.early and prepared.guess == resident else None
-            record, doubts = sliced.estimate(run or sliced.run(resident), resident, self.dirt, gpu.l2)
+            run = run or sliced.run(resident, prepared.cores)
+            record, doubts = sliced.estimate(run, resident, self.dirt, gpu.l2)
             if reason := refusal(doubts, record.warp_instructions, self.options.fast_budget):
                 raise NeedsDetailError(reason)
             record = self.known[key] = _with_error(record, [*doubts, *self.doubts])
         if self.is_warm:
-            sliced.leave_in(gpu.l2)
+            self._leftovers = sliced.leftovers()
             self.l2_is_exact &= is_whole
         return record
 

@@ -1,6 +1,8 @@
 """The global memory that some blocks touch, in pieces: the halves of lines, which DRAM fetches."""
 
 import itertools
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ PIECE_BYTES = 64
 # A block is its place in the sample. The time is in waves of the whole chip, whose blocks run in step.
 _ACCESS = np.dtype([("base", np.int64), ("instruction", np.int32), ("block", np.int32), ("time", np.float64)])
 _TOUCH = np.dtype([("piece", np.int64), ("instruction", np.int32), ("block", np.int32), ("time", np.float64)])
+_UNCACHED = np.dtype([("piece", np.int64), ("block", np.int32), ("is_atomic", bool)])
 _ACCESSES_AT_ONCE = 1 << 16
 _FOLLOWED_ACCESSES = 1 << 17  # Beyond this many, only some of the lines are followed.
 _OUTSIDE_THE_SM = (Space.GLOBAL, Space.LOCAL, Space.GENERIC)
@@ -27,6 +30,7 @@ _STORES = (Action.STORE, Action.BULK_STORE)
 _ATOMICS = (Action.ATOMIC, Action.REDUCTION, Action.BULK_REDUCTION)
 _DRIFT = 0.1  # Blocks that start together are soon this share of their age apart.
 _MOMENTS = 32  # In a block's life.
+_HALVES = np.array([0b0011, 0b1100])  # Their sectors.
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -51,7 +55,7 @@ class Region(NamedTuple):
 
     def private_pieces(self) -> int:
         """The most that one instruction touches, of those whose pieces each belong to one block."""
-        touches = self.touches[np.argsort(self.touches["instruction"], kind="stable")]
+        touches = self.touches.take(np.argsort(self.touches["instruction"], kind="stable"))
         instructions = touches["instruction"]
         is_new = (np.diff(touches["piece"], prepend=-1) != 0) | (np.diff(instructions, prepend=-1) != 0)
         counts = np.bincount(instructions, is_new)
@@ -66,7 +70,7 @@ class Region(NamedTuple):
         elapsed = self.touches["time"] % 1
         times = starts[self.touches["block"]] + elapsed
         order = np.lexsort((times, self.touches["piece"]))
-        touches, times, elapsed = self.touches[order], times[order], elapsed[order]
+        touches, times, elapsed = self.touches.take(order), times[order], elapsed[order]
         is_first = np.diff(touches["piece"], prepend=-1) != 0
         firsts = np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
         others = np.flatnonzero(touches["block"] != touches["block"][firsts])
@@ -86,26 +90,24 @@ class Footprint:
         self._firsts = np.full(len(opcodes), np.iinfo(np.int64).max)  # Of each instruction's pieces.
         self._lasts = np.full(len(opcodes), -1)
 
-        accesses, lanes = self._accesses(blocks, chip_wave)
+        accesses, kinds, patterns = self._accesses(blocks, chip_wave)
         weight = max(1, len(accesses) + sum(map(bulk_lines, blocks)) // 4)  # An access has about four lines.
         stride = 1 if every_line else 1 + weight // _FOLLOWED_ACCESSES
         at_once = max(1, _ACCESSES_AT_ONCE * len(accesses) // weight)
-        followed, uncached = [np.empty(0, _TOUCH)], [np.empty(0, _TOUCH)]
+        followed, uncached = [np.empty(0, _TOUCH)], [np.empty(0, _UNCACHED)]
         for start in range(0, len(accesses), at_once):
-            part = slice(start, start + at_once)
-            touches = _touches(accesses[part], lanes[part])
-            np.minimum.at(self._firsts, touches["instruction"], touches["piece"])
-            np.maximum.at(self._lasts, touches["instruction"], touches["piece"])
-            scrambled = (touches["piece"] >> 1).astype(np.uint64) * _SCRAMBLER >> np.uint64(40)
-            followed.append(touches[scrambled % np.uint64(stride) == 0])
-            uncached.append(touches[self._skips_l1[touches["instruction"]]])
-        self.uncached = np.concatenate(uncached)  # What no L1 keeps from the L2.
+            part = accesses[start : start + at_once]
+            pieces, counts = _pieces(part["base"], kinds[start : start + at_once], patterns)
+            self._widen(part["instruction"], pieces, counts)
+            owners = np.repeat(np.arange(len(part)), counts)
+            scrambled = (pieces >> 1).view(np.uint64) * _SCRAMBLER >> np.uint64(40)
+            chosen = np.flatnonzero(scrambled.astype(np.uint32) % np.uint32(stride) == 0)
+            followed.append(part.take(owners[chosen]).view(_TOUCH))
+            followed[-1]["piece"] = pieces[chosen]
+            uncached.append(self._uncached(part, pieces, counts))
+        self.uncached = np.concatenate(uncached)  # What no L1 keeps from the L2, block by block.
         self.regions = list(self._regions(np.concatenate(followed), stride))
         self.layout = self._layout(accesses)
-
-    def atomics(self) -> NDArray[np.bool_]:
-        """Which of `uncached` they are."""
-        return self._is_atomic.take(self.uncached["instruction"])
 
     def shared_reads(self, pairs: Sequence[tuple[int, int]]) -> float:
         """Of what the second block of each pair reads, the share that the first reads at that time too."""
@@ -117,34 +119,53 @@ class Footprint:
         shared = sum(int(np.isin(second, first).sum()) for first, second in pieces)
         return shared / max(1, sum(len(second) for _, second in pieces))
 
-    def _accesses(self, blocks: Sequence[Block], chip_wave: int) -> tuple[Table, list[Lanes]]:
-        paths: dict[int, tuple[list[bool], bytes]] = {}  # Warps that ran in lock step share their steps.
-        tables: list[bytes] = []
-        bases: list[int] = []
-        lanes: list[Lanes] = []
-        counts = []
+    def _accesses(self, blocks: Sequence[Block], chip_wave: int) -> tuple[Table, Integers, list[Lanes]]:
+        """Also each one's lane pattern, as its place in the list that comes last."""
+        paths: dict[int, tuple[bytes, bytes]] = {}  # Warps that ran in lock step share their steps.
+        sequences: dict[tuple[int, int], bytes] = {}
+        numbers: dict[Lanes, int] = defaultdict(itertools.count().__next__)
+        masks, tables, kinds, counts = [], [], [], []
         for block in blocks:
-            before = len(bases)
+            size = 0
             for warp in block.warps:
                 if id(warp.steps) not in paths:
                     paths[id(warp.steps)] = self._path(warp.steps)
                 kept, table = paths[id(warp.steps)]
+                if (key := (id(warp.steps), id(warp.lanes))) not in sequences:
+                    own = map(numbers.__getitem__, itertools.compress(warp.lanes, kept))
+                    sequences[key] = array("q", own).tobytes()
+                masks.append(kept)
                 tables.append(table)
-                bases += itertools.compress(warp.bases, kept)
-                lanes += itertools.compress(warp.lanes, kept)
-            counts.append(len(bases) - before)
+                kinds.append(sequences[key])
+                size += len(table)
+            counts.append(size // _ACCESS.itemsize)
         accesses = np.frombuffer(bytearray().join(tables), _ACCESS)
-        accesses["base"] = bases
+        bases = np.frombuffer(b"".join(warp.bases for block in blocks for warp in block.warps), np.int64)
+        accesses["base"] = bases[np.frombuffer(b"".join(masks), bool)]
         accesses["block"] = np.repeat(np.arange(len(blocks)), counts)
         accesses["time"] += np.repeat([float(block.number // chip_wave) for block in blocks], counts)
-        return accesses, lanes
+        return accesses, np.frombuffer(b"".join(kinds), np.int64), [*numbers]
 
-    def _path(self, steps: list[Step]) -> tuple[list[bool], bytes]:
+    def _path(self, steps: list[Step]) -> tuple[bytes, bytes]:
         """Which of a warp's accesses can be global, and those as a table that lacks the addresses."""
         places = [(step.index, position) for position, step in enumerate(steps) if step.accesses]
-        kept = [self._has_address[index] for index, _ in places]
+        kept = bytes([self._has_address[index] for index, _ in places])
         rows = [(0, index, 0, position / len(steps)) for index, position in itertools.compress(places, kept)]
         return kept, np.array(rows, _ACCESS).tobytes()
+
+    def _widen(self, instructions: Table, pieces: Integers, counts: Integers) -> None:
+        """Each instruction's range, by the `counts` pieces of each of its accesses."""
+        starts, instructions = (counts.cumsum() - counts)[counts > 0], instructions[counts > 0]
+        np.minimum.at(self._firsts, instructions, np.minimum.reduceat(pieces, starts))
+        np.maximum.at(self._lasts, instructions, np.maximum.reduceat(pieces, starts))
+
+    def _uncached(self, accesses: Table, pieces: Integers, counts: Integers) -> Table:
+        skips = self._skips_l1[accesses["instruction"]]
+        rows = np.empty(counts[skips].sum(), _UNCACHED)
+        rows["piece"] = pieces[np.repeat(skips, counts)]
+        rows["block"] = np.repeat(accesses["block"], counts * skips)
+        rows["is_atomic"] = np.repeat(self._is_atomic[accesses["instruction"]], counts * skips)
+        return rows
 
     def _buffers(self, instructions: NDArray[np.bool_]) -> list[list[int]]:
         """Groups those whose ranges of addresses overlap, in the order of the code."""
@@ -160,10 +181,10 @@ class Footprint:
     def _regions(self, touches: Table, stride: int) -> Iterator[Region]:
         for is_written in (False, True):
             for group in self._buffers(self._is_store == is_written):
-                own = touches[np.isin(touches["instruction"], group)]
+                own = touches.compress(np.isin(touches["instruction"], group))
                 if len(own):
                     first, last = int(self._firsts[group].min()), int(self._lasts[group].max())
-                    own = own[np.lexsort((own["time"], own["piece"]))]
+                    own = own.take(np.lexsort((own["time"], own["piece"])))
                     is_dirtied = is_written or bool(self._is_atomic[group].any())
                     yield Region(is_written, first, last, own, stride, is_dirtied)
 
@@ -177,21 +198,15 @@ class Footprint:
         return hash((offsets.tobytes(), *(frozenset(group) for group in buffers)))
 
 
-def _touches(accesses: Table, lanes: list[Lanes]) -> Table:
-    """A row for each piece that each access touches."""
-    patterns: dict[tuple[Lanes, int], int] = {}
-    keys = zip(lanes, (accesses["base"] & 127).tolist(), strict=True)
-    kinds = np.array([patterns.setdefault(key, len(patterns)) for key in keys], np.int64)
-    lines = [list(each.lines(phase)) if each.space is Space.GLOBAL else [] for each, phase in patterns]
-    sizes = np.array([len(each) for each in lines], np.int64)
-    counts = sizes[kinds]
-    owners = np.repeat(np.arange(len(accesses)), counts)
-    places = np.arange(len(owners)) + np.repeat(sizes.cumsum()[kinds] - counts.cumsum(), counts)
-    entries = np.fromiter(itertools.chain.from_iterable(lines), np.int64)[places]
-    halves = []
-    for half, sectors in enumerate((0b0011, 0b1100)):
-        touched = entries & sectors != 0
-        rows = accesses[owners[touched]].view(_TOUCH)
-        rows["piece"] = 2 * ((rows["piece"] >> 7) + (entries[touched] >> 4)) + half
-        halves.append(rows)
-    return np.concatenate(halves)
+def _pieces(bases: Integers, kinds: Integers, patterns: list[Lanes]) -> tuple[Integers, Integers]:
+    """Those that the accesses touch, in their order, and how many each touches."""
+    keys, kinds = np.unique(kinds << 7 | bases & 127, return_inverse=True)
+    phased = ((patterns[key >> 7], key & 127) for key in keys.tolist())
+    lines = [list(each.lines(phase)) if each.space is Space.GLOBAL else [] for each, phase in phased]
+    entries = np.fromiter(itertools.chain.from_iterable(lines), np.int64)
+    rows, halves = np.nonzero(entries[:, None] & _HALVES)
+    offsets = 2 * (entries[rows] >> 4) + halves
+    ends = np.searchsorted(rows, np.cumsum([len(each) for each in lines]))
+    counts = np.diff(ends, prepend=0)[kinds]
+    places = np.arange(counts.sum()) + np.repeat(ends[kinds] - counts.cumsum(), counts)
+    return np.repeat(bases >> 7 << 1, counts) + offsets[places], counts

@@ -14,19 +14,19 @@ def contended_cycles(
     footprint: Footprint, coverage: Coverage, wave: int, l2: L2Contents, config: Config
 ) -> float:
     """How much longer than the others the busiest slice serves the lines that many blocks use at once."""
-    touches, atomics = footprint.uncached, footprint.atomics()
-    waves = touches["block"] // wave
-    order = np.lexsort((touches["block"], touches["piece"], waves))
-    touches, atomics, waves = touches[order], atomics[order], waves[order]
-    is_first = (np.diff(touches["piece"], prepend=-1) != 0) | (np.diff(waves, prepend=-1) != 0)
-    groups = np.cumsum(is_first) - 1
-    users = np.bincount(groups, is_first | (np.diff(touches["block"], prepend=-1) != 0))
-    is_hot = users[groups] >= max(2, min(wave, coverage.blocks) / 4)
-
-    lines, places = np.unique(touches["piece"][is_hot] >> 1, return_inverse=True)
-    sector_clocks = np.where(atomics[is_hot], config.l2.atomic_interval, 32 / config.l2.bytes_per_clock)
+    touches, least = footprint.uncached, max(2, min(wave, coverage.blocks) / 4)
     clocks = np.zeros((coverage.blocks // wave + 1, config.l2.slices))
-    np.add.at(clocks, (waves[is_hot], _homes(lines, l2)[places]), sector_clocks * PIECE_BYTES / 32)
+    ends = np.searchsorted(touches["block"], wave * np.arange(1, len(clocks)))
+    for number, own in enumerate(np.split(touches, ends)):
+        order = np.argsort(own["piece"], kind="stable")
+        pieces, blocks, atomics = (own[name][order] for name in ("piece", "block", "is_atomic"))
+        is_first = np.diff(pieces, prepend=-1) != 0
+        groups = np.cumsum(is_first) - 1
+        is_hot = np.bincount(groups, is_first | (np.diff(blocks, prepend=-1) != 0)) >= least
+        costs = np.where(atomics, config.l2.atomic_interval, 32 / config.l2.bytes_per_clock)
+        lines, places = np.unique(pieces[is_first][is_hot] >> 1, return_inverse=True)
+        np.add.at(clocks[number], _homes(lines, l2)[places], np.bincount(groups, costs)[is_hot])
+    clocks *= PIECE_BYTES / 32
     excess = (clocks.max(axis=1) - clocks.mean(axis=1)).sum() / coverage.share
     return float(excess * config.sm.clock / config.l2.clock)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gpusim.isa.opcode import Action
 from gpusim.trace.block import Block, Step, WarpTrace
 from gpusim.trace.kernel import Kernel
+from gpusim.trace.lanes import Lanes
 
 Work = NDArray[np.float64]
 
@@ -82,6 +83,7 @@ def _shortened(kernel: Kernel, blocks: Sequence[Block], loop: Loop, iterations: 
         each.opcode.action in (Action.BARRIER, Action.BARRIER_ARRIVE) for each in kernel.instructions
     ]
     cuts: dict[int, tuple[list[Step], int, int, int]] = {}
+    patterns: dict[tuple[int, int], list[Lanes]] = {}
     result = []
     for block in blocks:
         warps, barriers = [], set()
@@ -99,8 +101,9 @@ def _shortened(kernel: Kernel, blocks: Sequence[Block], loop: Loop, iterations: 
                 cuts[id(warp.steps)] = (warp.steps[:start] + warp.steps[end:], first, last, cut_barriers)
             steps, first, last, cut_barriers = cuts[id(warp.steps)]
             barriers.add(cut_barriers)
-            bases, lanes = warp.bases, warp.lanes
-            warps.append(WarpTrace(steps, bases[:first] + bases[last:], lanes[:first] + lanes[last:]))
+            if (key := (id(warp.steps), id(warp.lanes))) not in patterns:
+                patterns[key] = warp.lanes[:first] + warp.lanes[last:]
+            warps.append(WarpTrace(steps, warp.bases[:first] + warp.bases[last:], patterns[key]))
         if len(barriers) > 1:
             return None
         result.append(Block(block.number, warps))

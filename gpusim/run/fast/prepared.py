@@ -1,9 +1,10 @@
 """All that fast mode can do for a kernel before it knows what earlier ones have left in the L2."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from gpusim.config import Config
 from gpusim.hardware.program.occupancy import occupancy, usable_sms
@@ -24,6 +25,7 @@ class Prepared(NamedTuple):
     is_too_large: bool = False  # For the detailed mode, however rough its estimate.
     guess: list[float] | None = None  # At `SlicedKernel.resident`, with which its slice has been started.
     early: Callable[[], SliceRun | None] | None = None  # Waits for that.
+    cores: int = 1  # For its slice's runs.
 
     @property
     def needs_all_blocks(self) -> bool:
@@ -56,21 +58,18 @@ def refusal(doubts: Sequence[Doubt], instructions: float, budget: int) -> str:
 
 def _work(kernel: Kernel, sample: Sample, layout: int) -> int:
     """A digest of what the blocks do and in which order, whichever buffers they do it to."""
-    paths: dict[int, int] = {}
-    warps = []
-    for block in sample.blocks:
-        for warp in block.warps:
-            if id(warp.steps) not in paths:
-                paths[id(warp.steps)] = hash(tuple((step.index, step.mask) for step in warp.steps))
-            warps.append(
-                (
-                    paths[id(warp.steps)],
-                    hash(
-                        tuple((lanes.offsets, lanes.skewed, lanes.cuts, lanes.rows) for lanes in warp.lanes)
-                    ),
-                )
-            )
+    warps = [warp for block in sample.blocks for warp in block.warps]
+    paths = _digests([warp.steps for warp in warps], attrgetter("index", "mask"))
+    patterns = _digests([warp.lanes for warp in warps], attrgetter("offsets", "skewed", "cuts", "rows"))
     code = tuple(each.text or each.opcode.name for each in kernel.instructions)
     return hash(
-        (replace(kernel.header, stream=0, label="", after=()), code, tuple(warps), layout, sample.survey)
+        (replace(kernel.header, stream=0, label="", after=()), code, paths, patterns, layout, sample.survey)
     )
+
+
+def _digests(lists: Sequence[Sequence[Hashable]], fields: Callable[[Any], Hashable]) -> tuple[int, ...]:
+    """One for each. The lists and their items are mostly shared, and each is looked at once."""
+    distinct = {id(each): each for each in lists}
+    items = {item: hash(fields(item)) for item in set[Hashable]().union(*distinct.values())}
+    digests = {key: hash(tuple(map(items.__getitem__, each))) for key, each in distinct.items()}
+    return tuple(digests[id(each)] for each in lists)

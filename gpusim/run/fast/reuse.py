@@ -70,11 +70,34 @@ class _Level(NamedTuple):
     unsure: Floats  # How much more that may be.
 
 
+class _Uses:
+    """A region's touches, less those of pieces that are touched only once."""
+
+    def __init__(self, region: Region) -> None:
+        edges = np.diff(region.touches["piece"], prepend=-1, append=-1) != 0
+        is_repeated = ~(edges[:-1] & edges[1:])
+        self.stride = region.stride
+        self._lone = len(is_repeated) - int(np.count_nonzero(is_repeated))
+        self._is_first = edges[:-1][is_repeated]
+        self._times, self._blocks = (region.touches[name][is_repeated] for name in ("time", "block"))
+
+    def used_by(self, windows_a_wave: float, shift: float) -> list[int]:
+        """How many pieces have no user, one, two and so on, counted anew in each window."""
+        window = (self._times * windows_a_wave + shift).astype(np.int64)
+        groups = np.cumsum(self._is_first | (np.diff(window, prepend=-1) != 0)) - 1
+        uses = np.sort(groups << 32 | self._blocks)
+        users = np.bincount(uses[np.diff(uses, prepend=-1) != 0] >> 32)
+        counts = np.bincount(users, minlength=4)
+        counts[1] += self._lone
+        return [*map(int, counts)]
+
+
 class WorkingSets:
     """The footprints of the whole run, of its halves, of its quarters and so on."""
 
     def __init__(self, regions: Sequence[Region], coverage: Coverage) -> None:
         self._regions = regions
+        self._uses = [*map(_Uses, regions)]
         self._coverage = coverage
         self._levels: dict[tuple[int, float], _Level] = {}
         self._calibration = np.ones(len(regions))
@@ -149,7 +172,7 @@ class WorkingSets:
     def _level(self, windows: int, shift: float = 0) -> _Level:
         key = windows, shift if windows > 1 else 0
         if key not in self._levels:
-            seen, total, unsure = np.array([self._distinct(region, *key) for region in self._regions]).T
+            seen, total, unsure = np.array([self._distinct(each, *key) for each in self._uses]).T
             if windows == 1:  # An estimate that exceeds the buffer is as much too high for every window.
                 self._calibration = np.minimum(1, self._extents / total)
             # An instruction that shares nothing shows data that no estimate from shared pieces may leave out.
@@ -158,17 +181,12 @@ class WorkingSets:
             self._levels[key] = _Level(windows, seen, total, high - total)
         return self._levels[key]
 
-    def _distinct(self, region: Region, windows: int, shift: float) -> Floats:
+    def _distinct(self, uses: _Uses, windows: int, shift: float) -> Floats:
         """Pieces are about as popular within a region, which is why each has its own estimate."""
-        touches, (share, _, blocks, waves) = region.touches, self._coverage
-        window = (touches["time"] * (windows / waves) + shift).astype(np.int64)
-        groups = np.cumsum(np.r_[False, (np.diff(touches["piece"]) != 0) | (np.diff(window) != 0)])
-        uses = np.sort(groups << 32 | touches["block"])
-        users = np.bincount(uses[np.r_[True, np.diff(uses) != 0]] >> 32)
-        unseen, unsure = _unseen(
-            np.bincount(users, minlength=4).tolist(), share, max(2, blocks / min(windows, waves))
-        )
-        return np.array([each * region.stride for each in (len(users), len(users) + unseen, unsure)])
+        share, _, blocks, waves = self._coverage
+        used_by = uses.used_by(windows / waves, shift)
+        unseen, unsure = _unseen(used_by, share, max(2, blocks / min(windows, waves)))
+        return np.array([each * uses.stride for each in (sum(used_by), sum(used_by) + unseen, unsure)])
 
     def _extent(self, region: Region) -> float:
         """The size of its buffer, of which n random blocks span (n - 1) / (n + 1). A few tell nothing."""

@@ -5,13 +5,14 @@ import random
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from gpusim.errors import SimulationError
 from gpusim.isa.opcode import Action
-from gpusim.run.fast.costs import Costs, Cycles, bulk_lines
+from gpusim.run.fast.costs import Costs, Cycles, Demand, bulk_lines
 from gpusim.run.fast.doubts import (
     BLOCKS_DIFFER,
     ROUGH,
@@ -27,6 +28,7 @@ from gpusim.run.fast.surprises import possible_surprises
 from gpusim.run.fast.survey import OUTLIER, Outliers, Survey
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
+from gpusim.trace.lanes import Lanes
 
 AFFORDABLE_BUDGETS = 10  # For the detailed mode.
 _SURVEYED_BUDGETS = 50  # Reading a block takes about a quarter of the time that simulating it does.
@@ -51,6 +53,7 @@ class Sample:
     doubts: tuple[Doubt, ...] = ()
     straggler: tuple[Block, Outliers] | None = None  # The last of them to end, where that matters.
     survey: bytes = b""  # The durations of all blocks, if they were read.
+    demands: list[Demand] = field(default_factory=list)  # Of `blocks`, unless they are the whole grid.
 
 
 class Sampled(Kernel):
@@ -102,6 +105,7 @@ class _Plan(NamedTuple):
 
 class _Taken(NamedTuple):
     blocks: list[Block]
+    demands: list[Demand]
     durations: Cycles
     longest_end: float  # The duration of the grid's first or last block, which are often special.
 
@@ -170,13 +174,22 @@ class Sampler:
     def _take(self, plan: _Plan) -> _Taken:
         chosen = set(choose_blocks(self.total, plan.taken, plan.sms * self.per_sm, self.cluster))
         read = self._read(sorted(chosen | {0, self.total - 1}))
-        durations = self.costs.durations(self.costs.demands(read))
+        demands = self.costs.demands(read)
+        durations = self.costs.durations(demands)
         is_chosen = [block.number in chosen for block in read]
-        blocks = [block for block in read if block.number in chosen]
-        return _Taken(blocks, durations[is_chosen], max(durations[0], durations[-1]))
+        blocks, demands = [*compress(read, is_chosen)], [*compress(demands, is_chosen)]
+        return _Taken(blocks, demands, durations[is_chosen], max(durations[0], durations[-1]))
 
     def _read(self, numbers: list[int] | None) -> list[Block]:
-        return list(self._stream(numbers))
+        """Warps with the same lane patterns share one list, so it is kept, analysed and sent only once."""
+        known: dict[int, list[Lanes]] = {}
+        blocks = []
+        for block in self._stream(numbers):
+            for warp in block.warps:
+                if (alike := known.setdefault(hash(tuple(warp.lanes)), warp.lanes)) == warp.lanes:
+                    warp.lanes = alike
+            blocks.append(block)
+        return blocks
 
     def _stream(self, numbers: Sequence[int] | None) -> Iterator[Block]:
         waiting, count = NeedsDetailError("its blocks wait for each other"), 0
@@ -215,7 +228,16 @@ class Sampler:
             if error <= _SAMPLING_ERROR:
                 break
         durations, doubts = taken.durations, (Doubt(error, BLOCKS_DIFFER), self._tail_doubt(taken.durations))
-        return Sample(plan.sms, plan.stands_for, taken.blocks, False, durations, durations.mean(), doubts)
+        return Sample(
+            plan.sms,
+            plan.stands_for,
+            taken.blocks,
+            False,
+            durations,
+            durations.mean(),
+            doubts,
+            demands=taken.demands,
+        )
 
     def _tail_doubt(self, durations: Cycles) -> Doubt:
         return tail_doubt(durations, self.per_sm, max(1.0, self.total / (self.active * self.per_sm)))
@@ -245,7 +267,8 @@ class Sampler:
         error = math.hypot(error, uneven, ROUGH if straggles else outliers.delay)
         chosen = [number for number in chosen if number != outliers.last or not straggles]
         read = {block.number: block for block in self._read(sorted({*chosen, *[outliers.last] * straggles}))}
-        again = self.costs.durations(self.costs.demands(read.values()))
+        demands = dict(zip(read, self.costs.demands(read.values()), strict=True))
+        again = self.costs.durations([*demands.values()])
         if not np.allclose(again, survey.durations[list(read)], rtol=1 / 2):
             raise NeedsDetailError("its blocks depend on what others write")
         return Sample(
@@ -257,4 +280,5 @@ class Sampler:
             doubts=(Doubt(error, BLOCKS_DIFFER), self._tail_doubt(outliers.usual)),
             straggler=(read[outliers.last], outliers) if straggles else None,
             survey=survey.durations.tobytes(),
+            demands=[demands[number] for number in chosen],
         )

@@ -55,7 +55,7 @@ class Scout:
         from gpusim.run.parallel.relay import Aside  # Here, as a short run never gets so far.
 
         assert prepared.sliced
-        return Aside(partial(prepared.sliced.run, guess))
+        return Aside(partial(prepared.sliced.run, guess, prepared.cores))
 
     def follow(self, prepared: Prepared) -> None:
         if self._config.l2.between_kernels == "cold":
@@ -63,4 +63,4 @@ class Scout:
             return
         self._is_sure = prepared.is_too_large
         if self._l2 and prepared.sliced:
-            prepared.sliced.leave_in(self._l2)
+            prepared.sliced.leftovers()(self._l2)

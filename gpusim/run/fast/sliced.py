@@ -1,9 +1,9 @@
 """Runs a kernel's sample on a slice of the chip, and scales what it finds to the whole."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from gpusim.results.figures import running_cycles
 from gpusim.results.records import KernelRecord
 from gpusim.run.detailed import Options, open_gpu, run_detailed
 from gpusim.run.fast import hot_spots, loops
-from gpusim.run.fast.costs import Costs
+from gpusim.run.fast.costs import Costs, Demand
 from gpusim.run.fast.doubts import (
     MISS_CYCLES,
     UNBOUNDED,
@@ -33,12 +33,13 @@ from gpusim.run.fast.doubts import (
     straggler_doubt,
     traffic_doubt,
 )
-from gpusim.run.fast.footprint import PIECE_BYTES, Footprint
+from gpusim.run.fast.footprint import PIECE_BYTES, Footprint, Region
 from gpusim.run.fast.leftovers import Dirt, leave_in, resident_share
 from gpusim.run.fast.reuse import Coverage, WorkingSets
 from gpusim.run.fast.sample import Sample, Sampled, choose_blocks, instruction_count
 from gpusim.run.fast.scaling import added, extrapolated, slowed, widened, with_chip_traffic
 from gpusim.run.fast.slice import coalesced_share, slice_of
+from gpusim.run.parallel.beside import side_by_side
 from gpusim.trace.block import Block
 from gpusim.trace.kernel import Kernel
 
@@ -54,6 +55,18 @@ class SliceRun(NamedTuple):
     is_extended: bool  # From shorter runs.
 
 
+class _Runs(NamedTuple):
+    """One run, or a short and a long one that are extended by `steps` times their difference."""
+
+    config: Config
+    blocks: list[Sequence[Block]]
+    steps: float = 0.0
+
+    def joined(self, records: Iterator[KernelRecord]) -> KernelRecord:
+        first = next(records)
+        return extrapolated(first, next(records), self.steps, self.config) if self.blocks[1:] else first
+
+
 class SlicedKernel:
     def __init__(
         self,
@@ -67,7 +80,6 @@ class SlicedKernel:
         self._kernel, self.sample, self._costs = kernel, sample, costs
         self._config, self._options = config, options
         self._wave, self._chip_wave = sample.sms * per_sm, usable_sms(kernel, config, per_sm) * per_sm
-        self._sectors = np.array([each.sectors for each in costs.demands(sample.blocks)], float)
         total, count = kernel.header.block_count, len(sample.blocks)
         share = sample.count / total
         self._coverage = Coverage(min(share, count / total), share, count, math.ceil(total / self._chip_wave))
@@ -86,22 +98,31 @@ class SlicedKernel:
         """The share of each region that earlier kernels have left in an L2 that holds these segments."""
         return [resident_share(each, holds, self.reuse.lifetime) for each in self.footprint.regions]
 
-    def leave_in(self, l2: L2Contents) -> None:
-        leave_in(l2, self.footprint.regions, not self.sample.whole, self.reuse.lifetime)
+    def leftovers(self) -> Callable[[L2Contents], None]:
+        """Warms an L2 as the kernel would have. It does not keep the blocks alive."""
+        regions, lifetime = self.footprint.regions, self.reuse.lifetime
+        return partial(leave_in, regions=regions, sampled=not self.sample.whole, lifetime=lifetime)
 
-    def run(self, resident: list[float]) -> SliceRun:
+    def run(self, resident: list[float], cores: int = 1) -> SliceRun:
         """Most of the work. It needs nothing else of earlier kernels, so any process can do it."""
-        self._found = [
-            Preload(region.first >> 1, region.last >> 1, 1 - (1 - earlier) * (1 - warm))
-            for region, earlier, warm in zip(
-                self.footprint.regions, self.reuse.fetched_earlier, resident, strict=True
-            )
-            if not region.is_written and (earlier or warm)
-        ]
-        self._simulated, self._is_extended = 0, False
-        record, is_extended = self._on_the_slice(), self._is_extended
-        straggler = self.sample.straggler and self._run_briefly([self.sample.straggler[0]], self._config)
-        return SliceRun(record, straggler, self._simulated, is_extended)
+        sample, count = self.sample, len(self.sample.blocks)
+        part = slice_of(self._config, sample.sms, self._coverage.slice_share, self.reuse, self._coalesced)
+        plans = [self._briefly(sample.blocks, part)]
+        if kept := self._fewer_waves() if sample.count - count >= self._wave else []:
+            plans.append(self._briefly([sample.blocks[each] for each in kept], part))
+        is_extended = sum(len(plan.blocks) for plan in plans) > 1
+        if sample.straggler:
+            plans.append(self._briefly([sample.straggler[0]], self._config))
+
+        records = self._run_all(plans, resident, cores)
+        remaining = iter(records)
+        record, *others = (plan.joined(remaining) for plan in plans)
+        if kept:
+            work, less = sample.durations.sum(), sample.durations[kept].sum()
+            steps = float((sample.count * sample.mean_duration - work) / (work - less))
+            record = extrapolated(others[0], record, steps, part)
+        simulated = sum(each.warp_instructions for each in records)
+        return SliceRun(record, others[-1] if sample.straggler else None, simulated, is_extended)
 
     def estimate(
         self, run: SliceRun, resident: list[float], dirt: Dirt, l2: L2Contents
@@ -124,7 +145,7 @@ class SlicedKernel:
             constant_doubt(record),
             in_place_doubt(self.footprint.regions),
         ]
-        doubts.append(scatter_doubt(record, self._sectors))
+        doubts.append(scatter_doubt(record, np.array([each.sectors for each in self._demands], float)))
         evicted = dirt.evicted_by(record) + (self._late_write_backs(record) if run.is_extended else 0.0)
         doubts.append(eviction_doubt(record, evicted, config))
         record = with_chip_traffic(record, 1, 1, evicted, config)
@@ -154,21 +175,10 @@ class SlicedKernel:
         ]
         return sum(size * warm for size, warm in read) / max(1, sum(size for size, _ in read))
 
-    def _on_the_slice(self) -> KernelRecord:
-        sample, count = self.sample, len(self.sample.blocks)
-        part = slice_of(self._config, sample.sms, self._coverage.slice_share, self.reuse, self._coalesced)
-        record = self._run_briefly(sample.blocks, part)
-        if sample.count - count < self._wave:
-            return record
-        self._is_extended = True
-        kept = choose_blocks(
-            count, count - count // self._wave // 2 * self._wave, self._wave, self._kernel.header.cluster_size
-        )
-        work, less = sample.durations.sum(), sample.durations[kept].sum()
-        steps = float((sample.count * sample.mean_duration - work) / (work - less))
-        return extrapolated(
-            self._run_briefly([sample.blocks[each] for each in kept], part), record, steps, part
-        )
+    def _fewer_waves(self) -> list[int]:
+        """The places in the sample of the blocks for about half as many."""
+        count, cluster = len(self.sample.blocks), self._kernel.header.cluster_size
+        return choose_blocks(count, count - count // self._wave // 2 * self._wave, self._wave, cluster)
 
     def _with_queues(self, record: KernelRecord) -> tuple[KernelRecord, Doubt]:
         delay, doubt = queueing(record, self.reuse, self._coverage.waves)
@@ -178,7 +188,7 @@ class SlicedKernel:
         config, use = self._config, max(record.utilisation["l2"], record.utilisation["dram"])
         contended = hot_spots.contended_cycles(self.footprint, self._coverage, self._wave, l2, config)
         if contended > running_cycles(record) / 4:
-            what = "for atomics on" if self.footprint.atomics().any() else "for"
+            what = "for atomics on" if self.footprint.uncached["is_atomic"].any() else "for"
             record = slowed(record, contended / 2, config)  # A piece has one sector in use, or two.
             error = max(UNBOUNDED, 1 - running_cycles(record) / contended)
             return record, Doubt(error, f"its blocks contend {what} the same lines")
@@ -196,22 +206,40 @@ class SlicedKernel:
         doubt = straggler_doubt(alone, hindrance + others - running_cycles(record), end)
         return added(record, alone, outliers.times, end, self._config), doubt
 
-    def _run_briefly(self, blocks: Sequence[Block], config: Config) -> KernelRecord:
+    def _briefly(self, blocks: Sequence[Block], config: Config) -> _Runs:
         share = 2 * self._options.fast_budget / max(1, sum(map(instruction_count, blocks)))
         runs = loops.short_runs(self._kernel, blocks, share, self._work) if share < 1 / 2 else None
-        if runs is None:
-            return self._run(blocks, config)
-        self._is_extended = True
-        return extrapolated(self._run(runs.short, config), self._run(runs.long, config), runs.steps, config)
+        return _Runs(config, [runs.short, runs.long], runs.steps) if runs else _Runs(config, [blocks])
 
-    def _run(self, blocks: Sequence[Block], config: Config) -> KernelRecord:
+    def _run_all(self, plans: list[_Runs], resident: list[float], cores: int) -> list[KernelRecord]:
+        found = [
+            Preload(region.first >> 1, region.last >> 1, 1 - (1 - earlier) * (1 - warm))
+            for region, earlier, warm in zip(
+                self.footprint.regions, self.reuse.fetched_earlier, resident, strict=True
+            )
+            if not region.is_written and (earlier or warm)
+        ]
+        runs = [(blocks, plan.config) for plan in plans for blocks in plan.blocks]
+        tasks = [partial(self._run, blocks, config, found) for blocks, config in runs]
+        return side_by_side(tasks, [sum(map(instruction_count, blocks)) for blocks, _ in runs], cores)
+
+    def _run(self, blocks: Sequence[Block], config: Config, found: list[Preload]) -> KernelRecord:
         with open_gpu(config) as gpu:
-            gpu.l2.preload(self._found)
+            gpu.l2.preload(found)
             (record,) = run_detailed([(0, Sampled(self._kernel, blocks))], gpu, self._options, lambda _: None)
-        self._simulated += record.warp_instructions
         return record
 
+    @cached_property
+    def _demands(self) -> list[Demand]:
+        return self._costs.demands(self.sample.blocks) if self.sample.whole else self.sample.demands
+
     def _work(self, blocks: Sequence[Block]) -> loops.Work:
-        demand = np.array(self._costs.demands(blocks), float).sum(axis=0)
-        regions = Footprint(self._kernel, blocks, self._chip_wave, every_line=False).regions
-        return np.append(demand, sum(len(region.pieces()) * region.stride for region in regions))
+        if blocks is self.sample.blocks and not self.sample.whole:
+            return _work_of(self._demands, self.footprint.regions)
+        footprint = Footprint(self._kernel, blocks, self._chip_wave, every_line=False)
+        return _work_of(self._costs.demands(blocks), footprint.regions)
+
+
+def _work_of(demands: list[Demand], regions: list[Region]) -> loops.Work:
+    pieces = sum(len(region.pieces()) * region.stride for region in regions)
+    return np.append(np.array(demands, float).sum(axis=0), pieces)

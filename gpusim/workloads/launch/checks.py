@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gpusim.emulator.arrays import Array
 from gpusim.errors import SimulationError
@@ -46,7 +47,8 @@ class Check:
             compared = changed[:, columns]
         if not compared.any():
             return 0
-        with np.errstate(all="ignore"):
+        # BLAS's threads spin as they wait, on the cores that the run's other processes need.
+        with np.errstate(all="ignore"), threadpool_limits(1):
             actual, expected = found[np.ix_(rows, columns)].astype(float), self.reference(read, rows, columns)
         if self.only_finite:
             limits = np.finfo(found.dtype) if found.dtype.kind == "f" else np.iinfo(found.dtype)

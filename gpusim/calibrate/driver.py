@@ -153,7 +153,7 @@ class Driver(Card):
     ) -> None:
         """A cooperative launch, whose blocks may wait for each other."""
         pointers = (c_char_p * len(arguments))(*arguments)
-        self._call("cuLaunchCooperativeKernel", function, *grid, *block, shared_bytes, None, pointers)
+        self._call("cuLaunchCooperativeKernel", function, *grid, *block, shared_bytes, self._stream, pointers)
 
     def launch_clusters(
         self,

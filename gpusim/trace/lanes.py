@@ -1,5 +1,6 @@
 """The shape of a warp's memory access, and the footprints that follow from it."""
 
+from collections.abc import Iterable
 from typing import Final, final
 
 from librt.vecs import append, vec
@@ -31,7 +32,7 @@ class Lanes:
         space: Space,
         width: int,
         mask: int,
-        offsets: tuple[int, ...],
+        offsets: Iterable[int],
         skewed: int = 0,
         rows: Rows | None = None,
         cuts: int = 0,
@@ -39,7 +40,8 @@ class Lanes:
         self.space = space  # Never generic.
         self.width = width
         self.mask = mask  # Never 0. For LDSM, only the lanes that give a row.
-        self.offsets = offsets  # In bytes, one for each set bit of the mask.
+        self.packed = vec[i64](offsets)  # In bytes, one for each set bit of the mask.
+        self._offsets: tuple[int, ...] | None = None
         # The lanes of an LDGSTS whose sector is split between two sectors of shared memory.
         self.skewed = skewed
         # And those that share a line with the lane before, but not a 128-byte row of shared memory.
@@ -65,6 +67,13 @@ class Lanes:
     def __reduce__(self) -> tuple[type["Lanes"], tuple[object, ...]]:
         return Lanes, (self.space, self.width, self.mask, self.offsets, self.skewed, self.rows, self.cuts)
 
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """`packed`, in a form that can be hashed. It takes four times the room."""
+        if self._offsets is None:
+            self._offsets = tuple(self.packed)
+        return self._offsets
+
     def lines(self, base: i64) -> vec[i64]:
         """The 128-byte lines touched, each as `distance << 4 | sector mask`. Do not change them.
 
@@ -83,7 +92,7 @@ class Lanes:
         phase = base & 127
         repeats = self._repeats_by_phase.get(phase)
         if repeats is None:
-            most = {} if self.is_local else _most_repeats(phase, self.offsets)
+            most = {} if self.is_local else _most_repeats(phase, self.packed)
             repeats = [most.get(entry >> 4, 1) for entry in self.lines(base)]
             self._repeats_by_phase[phase] = repeats
         return repeats
@@ -120,8 +129,8 @@ class Lanes:
     def distinct_offsets(self) -> vec[i64]:
         """In the order of the lanes."""
         if len(self._distinct) == 0:
-            for offset in self.offsets:
-                if i64(offset) not in self._distinct:
+            for offset in self.packed:
+                if offset not in self._distinct:
                     self._distinct = append(self._distinct, offset)
         return self._distinct
 
@@ -157,8 +166,8 @@ class Lanes:
     def _global_lines(self, phase: i64) -> vec[i64]:
         lines = vec[i64]()
         last_byte: i64 = self.width - 1
-        for offset in self.offsets:
-            address = phase + i64(offset)
+        for offset in self.packed:
+            address = phase + offset
             first, last = address >> 5, (address + last_byte) >> 5
             lines = _touched(lines, first >> 2, first & 3)
             if last != first:  # Only a misaligned access straddles sectors.
@@ -179,7 +188,7 @@ class Lanes:
         rank: i64 = 0
         for lane in range(i64(32)):
             if mask >> lane & 1:
-                addresses[lane] = base + self.offsets[rank]
+                addresses[lane] = base + self.packed[rank]
                 rank += 1
         return addresses
 
@@ -213,7 +222,7 @@ def _cover(phase: i64, rows: Rows) -> tuple[vec[i64], vec[i64]]:
     return lines, filled
 
 
-def _most_repeats(phase: int, offsets: tuple[int, ...]) -> dict[int, int]:
+def _most_repeats(phase: int, offsets: vec[i64]) -> dict[int, int]:
     hits: dict[int, int] = {}
     most: dict[int, int] = {}
     for offset in offsets:

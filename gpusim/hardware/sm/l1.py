@@ -177,7 +177,7 @@ class L1:
                 miss.repeats, miss.float_bits = repeats[position], issued.op.timing.float_bits
                 miss.coherent = True
                 # A lone operand fits in the request's header.
-                has_data = sectors > 1 or len(lanes.offsets) >= 2 * len(repeats)
+                has_data = sectors > 1 or len(lanes.packed) >= 2 * len(repeats)
                 self.writes.send(miss, max(sectors, miss.repeats) + (1 if has_data else 0), cycle)
 
     def prefetch(self, issued: Issued, lanes: Lanes, cycle: i64) -> None:

@@ -121,7 +121,7 @@ class Lsu:
             wavefronts = 2 * lanes.wavefronts(issued.base, timing.STORE)
         else:
             wavefronts = lanes.wavefronts(issued.base, issued.op.timing.action)
-        least = (len(lanes.offsets) * lanes.width + WAVEFRONT_BYTES - 1) // WAVEFRONT_BYTES
+        least = (len(lanes.packed) * lanes.width + WAVEFRONT_BYTES - 1) // WAVEFRONT_BYTES
         issued.launch.count(_SHARED, self.sm, 1)
         issued.count(_SHARED_WAVEFRONTS, self.sm, wavefronts)
         issued.count(_CONFLICTS, self.sm, max(0, wavefronts - least))

@@ -11,8 +11,9 @@ from meter import Meter
 import gpusim
 
 CASES = {
-    "kernel": (lambda: gpusim.gemm(2048, 2048, 256), "detailed"),
+    "kernel": (lambda: gpusim.gemm(4096, 4096, 128), "detailed"),
     "divergent": (lambda: gpusim.load_workload("spmv"), "detailed"),
+    "few-warps": (lambda: gpusim.gemm(256, 256, 16384), "detailed"),
     "network": (lambda: gpusim.load_workload("llama-prefill"), "fast"),
     "cube": (lambda: gpusim.gemm(4096, 4096, 4096), "fast"),
     "cube-x10": (lambda: gpusim.gemm(8832, 8832, 8832), "fast"),
@@ -36,7 +37,7 @@ def show(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=["kernel", "divergent", "network"])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=[*CASES][:5])
     parser.add_argument("--config", default="ampere")
     parser.add_argument("--jobs", nargs="+", type=int, default=[1, 2])
     arguments = parser.parse_args()

@@ -16,6 +16,7 @@ from bench import HEAP, Handmade, Line, gpu, workload
 import gpusim
 from gpusim.run.fast.sliced import SlicedKernel
 from gpusim.run.parallel import ahead, cores
+from gpusim.run.parallel.beside import side_by_side
 from gpusim.trace.export import write_accelsim
 from gpusim.trace.kernel import HostCopy, Trace
 
@@ -94,6 +95,24 @@ def test_slices_run_in_other_processes_unless_a_plug_in_is_the_users(monkeypatch
     assert len(here) == 1  # The first was ready before the fork.
     gpusim.simulate(kernels, gpu(CHIP | {"sm.scheduler": "first_ready"}), mode="fast", jobs=2)
     assert len(here) == 1 + 3
+
+
+def test_the_last_kernels_two_short_runs_go_side_by_side(monkeypatch):
+    here, run = [], SlicedKernel._run
+    monkeypatch.setattr(SlicedKernel, "_run", lambda *given: here.append(1) or run(*given))
+    kernel = workload(reading(range(8000), steps=9))
+    one = gpusim.simulate(kernel, gpu(CHIP), mode="fast", jobs=1).records
+    assert len(here) == 2
+    assert gpusim.simulate(kernel, gpu(CHIP), mode="fast", jobs=2).records == one
+    assert len(here) == 2 + 1
+
+
+def test_a_task_whose_fork_dies_is_done_here():
+    me = os.getpid()
+    tasks = [os.getpid, lambda: os.getpid() == me or os.kill(os.getpid(), signal.SIGKILL), os.getpid]
+    largest, died, forked = side_by_side(tasks, [3, 2, 1], cores=3)
+    assert (largest, died) == (me, True)
+    assert forked != me
 
 
 @pytest.mark.slow

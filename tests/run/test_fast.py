@@ -128,6 +128,14 @@ def test_long_loops_are_extrapolated_and_a_tail_block_costs_a_wave(blocks):
     assert fast.simulated_fraction < 0.04
 
 
+@pytest.mark.parametrize(("long_blocks", "is_enough"), [(24, True), (6, False)])
+def test_blocks_with_an_sm_each_need_no_larger_slice_if_most_are_the_longest(long_blocks, is_enough):
+    lengths = [400] * long_blocks + [360] * (32 - long_blocks)
+    (detailed,), (fast,) = both(Handmade([[MATH * length] for length in lengths]))
+    assert (fast.simulated_fraction == pytest.approx(4 / 32, rel=0.01)) == is_enough
+    assert fast.cycles == pytest.approx(detailed.cycles, rel=0.01)
+
+
 def test_a_small_kernel_is_simulated_whole():
     (detailed,), (fast,) = both(streaming(40))
     assert fast == detailed

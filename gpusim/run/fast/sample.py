@@ -225,7 +225,7 @@ class Sampler:
                 taken = self._take(plan)
             # Twice the standard error, which holds 19 times in 20.
             error = 2 * self._standard_error(plan, taken.durations)
-            if error <= _SAMPLING_ERROR:
+            if error <= _SAMPLING_ERROR or (error <= SERIOUS and self._is_enough(taken)):
                 break
         durations, doubts = taken.durations, (Doubt(error, BLOCKS_DIFFER), self._tail_doubt(taken.durations))
         return Sample(
@@ -237,6 +237,15 @@ class Sampler:
             durations.mean(),
             doubts,
             demands=taken.demands,
+        )
+
+    def _is_enough(self, taken: _Taken) -> bool:
+        """Blocks with an SM each end when the longest does. If most are that long, more add little."""
+        longest = max(float(taken.durations.max()), taken.longest_end)
+        return (
+            self.total == self.active
+            and float(np.median(taken.durations)) >= (1 - _SAMPLING_ERROR) * longest
+            and sum(map(instruction_count, taken.blocks)) > self.budget
         )
 
     def _tail_doubt(self, durations: Cycles) -> Doubt:

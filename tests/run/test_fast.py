@@ -74,6 +74,21 @@ def test_data_that_other_sms_fetch_is_not_fetched_again():
     assert fast.cycles == pytest.approx(detailed.cycles, rel=0.1)
 
 
+def test_a_grid_with_more_waves_than_sampled_blocks_still_shows_what_neighbours_share(monkeypatch):
+    monkeypatch.setattr(SIMULATE, "FAST_BUDGET", 200)
+
+    def block(tile):
+        return [
+            [Line("LDG.E.128 R0, [R8]", at=HEAP + 4096 * tile + 512 * k, stride=16) for k in range(8)]
+            + MATH * 8
+        ]
+
+    kernel = Handmade([block(number // 8) for number in range(1600)])
+    config = gpu(CHIP | {"sm.max_blocks": 1, "l2.size": "128KiB"})
+    (fast,) = gpusim.simulate(workload(kernel), config, mode="fast").records
+    assert fast.counters["dram.read_bytes"] == pytest.approx(1600 // 8 * 4096, rel=0.3)
+
+
 def test_a_line_that_neighbours_ask_for_together_crosses_the_fabric_once(monkeypatch):
     monkeypatch.setattr(SIMULATE, "FAST_BUDGET", 2500)
     (fast,) = both(streaming(1500, lambda warp: warp // 32 * 4 + warp % 4), changes={"l2.partitions": 2})[1]

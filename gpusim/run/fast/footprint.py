@@ -43,6 +43,7 @@ class Region(NamedTuple):
     touches: Table  # Of the lines that are followed, by piece and then by time.
     stride: int  # One line in this many is followed.
     is_dirtied: bool  # By stores, or by atomics, which count as reads because they fetch.
+    instructions: frozenset[int]
 
     def first_touches(self) -> Table:
         return self.touches.compress(np.diff(self.touches["piece"], prepend=-1))
@@ -186,7 +187,7 @@ class Footprint:
                     first, last = int(self._firsts[group].min()), int(self._lasts[group].max())
                     own = own.take(np.lexsort((own["time"], own["piece"])))
                     is_dirtied = is_written or bool(self._is_atomic[group].any())
-                    yield Region(is_written, first, last, own, stride, is_dirtied)
+                    yield Region(is_written, first, last, own, stride, is_dirtied, frozenset(group))
 
     def _layout(self, accesses: Table) -> int:
         """A digest of every address in its order, counted from the start of its buffer."""

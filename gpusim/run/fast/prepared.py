@@ -37,11 +37,15 @@ def prepare(kernel: Kernel, config: Config, options: Options) -> Prepared:
         return Prepared(refusal="its stream has only some of the SMs")
     per_sm, budget = occupancy(kernel, config).blocks, options.fast_budget
     costs = Costs(kernel, config, per_sm)
+    sampler = Sampler(kernel, costs, usable_sms(kernel, config, per_sm), per_sm, budget)
     try:
-        sample = Sampler(kernel, costs, usable_sms(kernel, config, per_sm), per_sm, budget).sample()
+        sample = sampler.sample()
+        neighbours = sampler.neighbours(sample)
     except NeedsDetailError as error:
         return Prepared(refusal=str(error))
-    sliced = SlicedKernel(Snapshot(kernel, Findings.of(kernel)), sample, costs, per_sm, config, options)
+    sliced = SlicedKernel(
+        Snapshot(kernel, Findings.of(kernel)), sample, neighbours, costs, per_sm, config, options
+    )
     counts, work = [*map(instruction_count, sample.blocks)], _work(kernel, sample, sliced.footprint.layout)
     if sample.whole and sum(counts) <= 2 * budget:
         return Prepared(sliced, work, is_small=True)

@@ -16,6 +16,7 @@ from gpusim.run.fast.footprint import Region
 
 Floats = NDArray[np.float64]
 
+NEAR_WAVES = 2
 _MOST_READERS = 2.0  # Blocks drift apart, so of many readers only the leaders wait for DRAM.
 _FEW_USERS = 8
 _MOMENTS = 8  # In a wave. Blocks that use a piece in the same one use it at once.
@@ -81,11 +82,14 @@ class _Uses:
         self._is_first = edges[:-1][is_repeated]
         self._times, self._blocks = (region.touches[name][is_repeated] for name in ("time", "block"))
 
-    def used_by(self, windows_a_wave: float, shift: float) -> list[int]:
-        """How many pieces have no user, one, two and so on, counted anew in each window."""
+    def used_by(self, windows_a_wave: float, shift: float = 0, as_one: int = 0) -> list[int]:
+        """How many pieces have no user, one, two and so on, counted anew in each window.
+
+        A user is a block, or else all the blocks of `as_one` waves.
+        """
         window = (self._times * windows_a_wave + shift).astype(np.int64)
         groups = np.cumsum(self._is_first | (np.diff(window, prepend=-1) != 0)) - 1
-        uses = np.sort(groups << 32 | self._blocks)
+        uses = np.sort(groups << 32 | (self._times.astype(np.int64) // as_one if as_one else self._blocks))
         users = np.bincount(uses[np.diff(uses, prepend=-1) != 0] >> 32)
         counts = np.bincount(users, minlength=4)
         counts[1] += self._lone
@@ -93,9 +97,15 @@ class _Uses:
 
 
 class WorkingSets:
-    """The footprints of the whole run, of its halves, of its quarters and so on."""
+    """The footprints of the whole run, of its halves, of its quarters and so on.
 
-    def __init__(self, regions: Sequence[Region], coverage: Coverage) -> None:
+    `nearby` has those of NEAR_WAVES waves, from a denser sample. They stand for every short window.
+    """
+
+    def __init__(
+        self, regions: Sequence[Region], coverage: Coverage, nearby: "WorkingSets | None" = None
+    ) -> None:
+        self._nearby = nearby
         self._regions = regions
         self._uses = [*map(_Uses, regions)]
         self._coverage = coverage
@@ -146,6 +156,23 @@ class WorkingSets:
             more_written=max(0.0, (most - total)[~self._is_read].sum()),
         )
 
+    def bounds(self, regions: Sequence[Region], waves: float) -> Floats:
+        """The least and the most of each of `regions` that a window of so many waves touches.
+
+        A footprint grows ever more slowly, so beyond the waves seen here it is under their straight line.
+        """
+        windows = 2 ** max(0, math.floor(math.log2(NEAR_WAVES / waves)))
+        wide, narrow = (self._level(each).total / each for each in (windows, 2 * windows))
+        most = np.maximum(narrow, wide) + np.maximum(0, wide - narrow) * 2 * (
+            waves * windows / NEAR_WAVES - 1
+        )
+        is_part = np.array(
+            [[bool(each.instructions & own.instructions) for own in self._regions] for each in regions]
+        )
+        return np.array(
+            [is_part @ np.minimum(wide, most), np.where(is_part.any(axis=1), is_part @ most, np.inf)]
+        )
+
     def _misses(self, capacity: float, shift: float = 0) -> tuple[_Level, Floats, Floats]:
         """The widest windows that fit, and each region's misses in the sample and in the whole grid."""
         whole = level = self._level(1)
@@ -172,19 +199,28 @@ class WorkingSets:
     def _level(self, windows: int, shift: float = 0) -> _Level:
         key = windows, shift if windows > 1 else 0
         if key not in self._levels:
-            seen, total, unsure = np.array([self._distinct(each, *key) for each in self._uses]).T
+            seen, total, unsure = np.array(
+                [self._distinct(index, *key) for index in range(len(self._regions))]
+            ).T
             if windows == 1:  # An estimate that exceeds the buffer is as much too high for every window.
                 self._calibration = np.minimum(1, self._extents / total)
             # An instruction that shares nothing shows data that no estimate from shared pieces may leave out.
             least, most = np.maximum(seen, self._private), self._extents * windows
             total, high = (np.clip(each * self._calibration, least, most) for each in (total, total + unsure))
+            if self._nearby:
+                low, top = windows * self._nearby.bounds(self._regions, self._coverage.waves / windows)
+                total, high = (np.maximum(seen, np.clip(each, low, top)) for each in (total, high))
             self._levels[key] = _Level(windows, seen, total, high - total)
         return self._levels[key]
 
-    def _distinct(self, uses: _Uses, windows: int, shift: float) -> Floats:
+    def _distinct(self, index: int, windows: int, shift: float) -> Floats:
         """Pieces are about as popular within a region, which is why each has its own estimate."""
-        share, _, blocks, waves = self._coverage
-        used_by = uses.used_by(windows / waves, shift)
+        uses, (share, _, blocks, waves), as_one = self._uses[index], self._coverage, 0
+        # What neighbours share is known, so a chance pair of them must not pass for reuse across the grid.
+        if self._nearby and (near := self._nearby.bounds(self._regions, NEAR_WAVES)[0, index]):
+            seen = sum(uses.used_by(1 / NEAR_WAVES)) * uses.stride
+            share, as_one = seen / (near * waves / NEAR_WAVES), NEAR_WAVES
+        used_by = uses.used_by(windows / waves, shift, as_one)
         unseen, unsure = _unseen(used_by, share, max(2, blocks / min(windows, waves)))
         return np.array([each * uses.stride for each in (sum(used_by), sum(used_by) + unseen, unsure)])
 

@@ -24,6 +24,7 @@ from gpusim.run.fast.doubts import (
     spread,
     tail_doubt,
 )
+from gpusim.run.fast.reuse import NEAR_WAVES
 from gpusim.run.fast.surprises import possible_surprises
 from gpusim.run.fast.survey import OUTLIER, Outliers, Survey
 from gpusim.trace.block import Block
@@ -39,6 +40,7 @@ _LEAST_WAVES = 4
 _SAMPLING_ERROR = 0.03  # Above this, more blocks are taken.
 _MOST_GROWTH = 9  # Of the budget.
 _CANDIDATES = 32
+_NEIGHBOURS = 48  # Blocks. Over a thousand pairs show even what few of them share.
 _UNREAD = "a block that was not read may run far longer than those that were"
 
 
@@ -145,6 +147,16 @@ class Sampler:
             return self._from_survey(plans)
         sample = self._from_statistics(plans, taken)
         return replace(sample, doubts=(*sample.doubts, Doubt(UNBOUNDED * may_be_far_off, _UNREAD)))
+
+    def neighbours(self, sample: Sample) -> list[Block]:
+        """Blocks of two waves in the middle, if the sample is too thin to show what a wave's blocks share."""
+        wave = self.active * self.per_sm
+        waves, span = self.total // wave, NEAR_WAVES * wave // self.cluster * self.cluster
+        if waves <= max(NEAR_WAVES, len(sample.blocks)):
+            return []
+        first = waves // 2 // NEAR_WAVES * NEAR_WAVES * wave // self.cluster * self.cluster
+        count = min(span, math.ceil(_NEIGHBOURS / self.cluster) * self.cluster)
+        return self._read([first + each for each in choose_blocks(span, count, count, self.cluster)])
 
     def _whole(self) -> Sample:
         return Sample(self.active, self.total, self._read(None), whole=True)

@@ -35,7 +35,7 @@ from gpusim.run.fast.doubts import (
 )
 from gpusim.run.fast.footprint import PIECE_BYTES, Footprint, Region
 from gpusim.run.fast.leftovers import Dirt, leave_in, resident_share
-from gpusim.run.fast.reuse import Coverage, WorkingSets
+from gpusim.run.fast.reuse import NEAR_WAVES, Coverage, WorkingSets
 from gpusim.run.fast.sample import Sample, Sampled, choose_blocks, instruction_count
 from gpusim.run.fast.scaling import added, extrapolated, slowed, widened, with_chip_traffic
 from gpusim.run.fast.slice import coalesced_share, slice_of
@@ -72,6 +72,7 @@ class SlicedKernel:
         self,
         kernel: Kernel,
         sample: Sample,
+        neighbours: Sequence[Block],
         costs: Costs,
         per_sm: int,
         config: Config,
@@ -84,7 +85,7 @@ class SlicedKernel:
         share = sample.count / total
         self._coverage = Coverage(min(share, count / total), share, count, math.ceil(total / self._chip_wave))
         self.footprint = Footprint(kernel, sample.blocks, self._chip_wave, every_line=sample.whole)
-        working_sets = WorkingSets(self.footprint.regions, self._coverage)
+        working_sets = WorkingSets(self.footprint.regions, self._coverage, self._nearby(neighbours))
         lines = l2_sets(config) * config.l2.ways * config.l2.slices * config.l2.line_size // 128
         self.reuse = working_sets.reuse(2 * lines / config.l2.partitions, self._shares_in_step())
         self._coalesced = 0.0
@@ -155,6 +156,13 @@ class SlicedKernel:
             doubts.append(doubt)
         fraction = min(_NEARLY_ALL, run.simulated / max(1, record.warp_instructions))
         return replace(record, simulated_fraction=fraction), doubts
+
+    def _nearby(self, blocks: Sequence[Block]) -> WorkingSets | None:
+        if not blocks:
+            return None
+        share = len(blocks) / (NEAR_WAVES * self._chip_wave)
+        regions = Footprint(self._kernel, blocks, self._chip_wave, every_line=False).regions
+        return WorkingSets(regions, Coverage(share, share, len(blocks), NEAR_WAVES)) if regions else None
 
     def _shares_in_step(self) -> list[float]:
         """The first wave starts at once. After it, blocks start one by one as others end."""

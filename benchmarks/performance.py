@@ -225,12 +225,18 @@ def held_out(_: list[str]) -> None:
 
 
 def large(_: list[str]) -> None:
-    gemm = ["gemm", "--m=4096", "--n=4096"]
+    def cube(size: int, preset: str) -> list[str]:
+        return ["gemm", *(f"--{side}={size}" for side in "mnk"), f"--config={preset}"]
+
     runs = {
         **{case.stem: ["run", case, "--config=hopper"] for case in LARGE},
-        "4096-cube GEMM": [*gemm, "--k=4096", "--config=ampere"],
-        "4096x4096x1024 GEMM, turing": [*gemm, "--k=1024", "--config=turing"],
-        "Llama layer, 2,048 tokens": ["run", "llama-prefill", "--config=ampere"],
+        **{
+            f"4096-cube GEMM, {each}": cube(4096, each)
+            for each in ("volta", "turing", "ampere", "ada", "hopper")
+        },
+        **{f"8832-cube GEMM, {each}": cube(8832, each) for each in ("ampere", "hopper")},
+        "Llama layer": ["run", "llama-prefill", "--config=ampere"],
+        "Llama layer, batch of 10": ["run", "llama-prefill:batch=10", "--config=ampere"],
     }
     for name, arguments in runs.items():
         if "GEMM" in name:  # Compile the kernel, which does not depend on the size.

@@ -21,6 +21,7 @@ from gpusim.trace.kernel import Kernel
 
 if TYPE_CHECKING:
     from gpusim.run.fast.prepared import Prepared
+    from gpusim.run.fast.scout import Scout
 
 _END: Final = "end"
 
@@ -36,9 +37,15 @@ def read_in_order(
     simulated = {id(batch): batch for batch in distinct(batches)}
     with Ahead(jobs) as ahead:
         if options.fast_budget:
-            from gpusim.run.fast.prepared import prepare  # Here, as it loads NumPy.
+            from gpusim.run.fast.prepared import prepare  # Here, as they load NumPy.
+            from gpusim.run.fast.scout import Scout
 
-            items = ahead.follow(_samples(batches, simulated, config, options, ahead))
+            def catch_up(number: int, kernel: Kernel) -> None:
+                scout.hear_of_detail(number)
+                prepare(kernel, config, options)
+
+            scout = Scout(config)
+            items = ahead.follow(_samples(batches, simulated, config, options, ahead, scout))
         else:
             items = ahead.follow(_blocks_of([*simulated.values()]))
         for batch in batches:
@@ -48,7 +55,7 @@ def read_in_order(
             ((number, kernel),), prepared = batch.kernels, None
             relayed = _Relayed(kernel, items)
             if options.fast_budget:
-                relayed.catch_up = partial(prepare, kernel, config, options) if ahead.is_forked else None
+                relayed.catch_up = partial(catch_up, number, kernel) if ahead.is_forked else None
                 prepared = next(relayed.items)
                 prepared = prepared._replace(
                     early=partial(next, relayed.items), cores=_cores_for(batch, simulated, config, ahead)
@@ -104,13 +111,17 @@ def _blocks(kernel: Kernel) -> Iterator[object]:
 
 
 def _samples(
-    batches: Sequence[Batch], simulated: dict[int, Batch], config: Config, options: Options, ahead: Ahead
+    batches: Sequence[Batch],
+    simulated: dict[int, Batch],
+    config: Config,
+    options: Options,
+    ahead: Ahead,
+    scout: "Scout",
 ) -> Generator[object, None, None]:
     from gpusim.run.fast.prepared import prepare
-    from gpusim.run.fast.scout import Scout
 
     def items_of(batch: Batch) -> Iterator[object]:
-        ((_, kernel),) = batch.kernels
+        ((number, kernel),) = batch.kernels
         prepared = prepare(kernel, config, options)._replace(
             cores=_cores_for(batch, simulated, config, ahead)
         )
@@ -123,9 +134,8 @@ def _samples(
         yield Findings.of(kernel, len(kernel.instructions))
         yield _END
         if ahead.is_forked and id(batch) != next(reversed(simulated)):
-            scout.follow(prepared)
+            scout.follow(number, prepared)
 
-    scout = Scout(config)
     for batch in batches:
         if id(batch) in simulated:
             yield from items_of(batch)

@@ -14,9 +14,13 @@ import pytest
 from bench import HEAP, Handmade, Line, gpu, workload
 
 import gpusim
+from gpusim.run.detailed import Options
+from gpusim.run.fast.prepared import prepare
+from gpusim.run.fast.scout import Scout
 from gpusim.run.fast.sliced import SlicedKernel
 from gpusim.run.parallel import ahead, cores
 from gpusim.run.parallel.beside import side_by_side
+from gpusim.run.plan import Batch
 from gpusim.trace.export import write_accelsim
 from gpusim.trace.kernel import HostCopy, Trace
 
@@ -105,6 +109,18 @@ def test_the_last_kernels_two_short_runs_go_side_by_side(monkeypatch):
     assert len(here) == 2
     assert gpusim.simulate(kernel, gpu(CHIP), mode="fast", jobs=2).records == one
     assert len(here) == 2 + 1
+
+
+@pytest.mark.parametrize("was_in_full", [False, True])
+def test_no_slice_starts_on_a_guess_at_what_a_kernel_in_full_detail_leaves(was_in_full):
+    config, options = gpu(CHIP | {"l2.size": "4MiB"}), Options(fast_budget=1500)
+    first, second = reading(range(2000)), reading(range(300, 1700), steps=2)
+    scout = Scout(config)
+    scout.follow(1, prepare(first, config, options))
+    if was_in_full:
+        scout.hear_of_detail(1)
+    guess = scout.guess(Batch(kernels=[(2, second)]), prepare(second, config, options), jobs=2)
+    assert guess == (None if was_in_full else [1.0])
 
 
 def test_a_task_whose_fork_dies_is_done_here():

@@ -3,6 +3,7 @@
 The guess is exact after kernels that were sampled. A slice that was started on a wrong one is run again.
 """
 
+import mmap
 from functools import cached_property, partial
 
 from gpusim.config import Config
@@ -22,11 +23,17 @@ class Scout:
         self._twins = Twins()
         self._started: set[object] = set()
         self._is_sure = True  # That the last kernel leaves the L2 as it is here.
+        self._last = 0  # That one's number.
+        self._in_full = memoryview(mmap.mmap(-1, 8)).cast("q")  # Forks share it.
 
     @cached_property
     def _l2(self) -> L2Contents | None:
         """None with a user's plug-ins, whose state and whose prints belong in the user's process."""
         return None if users_plugins(self._config) else L2Contents(self._config, Plugins(self._config))
+
+    def hear_of_detail(self, number: int) -> None:
+        """From the chip's process: this kernel's slice was too rough, so it is being simulated in full."""
+        self._in_full[0] = number
 
     def pass_over(self, batch: Batch) -> None:
         self._twins.pass_over(batch)
@@ -44,7 +51,8 @@ class Scout:
         resident = prepared.sliced.resident(l2.holds)
         if jobs <= _FEW_JOBS and not self._is_sure:
             most = prepared.sliced.resident(lambda _: True)
-            if any(0 < share < limit for share, limit in zip(resident, most, strict=True)):
+            is_partial = any(0 < share < limit for share, limit in zip(resident, most, strict=True))
+            if is_partial or (any(resident) and self._in_full[0] == self._last):
                 return None
         if (key := (prepared.work, warmth(resident))) in self._started:
             return None
@@ -57,10 +65,10 @@ class Scout:
         assert prepared.sliced
         return Aside(partial(prepared.sliced.run, guess, prepared.cores))
 
-    def follow(self, prepared: Prepared) -> None:
+    def follow(self, number: int, prepared: Prepared) -> None:
         if self._config.l2.between_kernels == "cold":
             self.__dict__.pop("_l2", None)
             return
-        self._is_sure = prepared.is_too_large
+        self._is_sure, self._last = prepared.is_too_large, number
         if self._l2 and prepared.sliced:
             prepared.sliced.leftovers()(self._l2)

@@ -22,10 +22,8 @@ HOT = (
     "trace/banks.py",
     "trace/block.py",
     "trace/lanes.py",
-    *(
-        f"trace/accelsim/{name}.py"
-        for name in ("addresses", "fields", "grouped", "known", "layout", "operands", "raw", "text", "warps")
-    ),
+    *(f"trace/accelsim/{name}.py" for name in ("addresses", "fields", "known", "lines", "operands", "warps")),
+    *(f"trace/accelsim/{name}.py" for name in ("grouped", "layout", "raw", "text")),
 )
 # Without these, calls inside the library are neither direct nor inlined.
 _LINUX_FLAGS = ("-fvisibility=hidden", "-fno-plt", "--param=max-inline-insns-auto=45")

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from gpusim.trace.lanes import Lanes
+from gpusim.trace.lanes import Lanes, count_lanes
 
 FULL_MASK: Final = 0xFFFFFFFF
 RANK_SHIFT: Final = 24  # An address in a cluster's shared memory is `rank << RANK_SHIFT | offset`.
@@ -25,7 +25,7 @@ class Step:
     ) -> None:
         self.index: i64 = index  # Into the kernel's instructions.
         self.mask: i64 = mask  # Lanes that are active and whose guard is true.
-        self.threads: i64 = mask.bit_count()
+        self.threads: i64 = count_lanes(mask)
         self.accesses = accesses  # Whether it takes the warp's next base and lane pattern.
         self.barrier = barrier
         self.barrier_threads = barrier_threads  # 0 for the whole block.

@@ -193,6 +193,13 @@ class Lanes:
         return addresses
 
 
+def count_lanes(mask: i64) -> i64:
+    """The set bits of a warp's mask. Compiled, `bit_count` would be a slow call."""
+    mask -= mask >> 1 & 0x55555555
+    mask = (mask & 0x33333333) + (mask >> 2 & 0x33333333)
+    return (mask + (mask >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24 & 63
+
+
 def _touched(lines: vec[i64], distance: i64, sector: i64) -> vec[i64]:
     position: i64 = len(lines) - 1
     while position >= 0:  # Backwards, as neighbouring lanes usually share a line.

@@ -47,7 +47,7 @@ class GroupedBody:
                 self._parser.start_block(number)
                 warps = self._read_warps()
             except LineError as error:
-                raise reader.error(explain(error, reader.lines[reader.position - 1])) from None
+                raise reader.error(explain(error, reader.line())) from None
             yield Block(number, warps)
 
     def _take(self) -> str:
@@ -69,10 +69,7 @@ class GroupedBody:
         reader = self._reader
         start = reader.number
         while self._take() != "#END_TB":
-            lines, position = reader.lines, reader.position
-            while position < len(lines) and not lines[position].startswith("#"):
-                position += 1
-            reader.position = position
+            reader.skip_to("#")
         length = reader.number - start - 3 * self._warp_count  # Each warp has two settings and a blank line.
         self._parser.longest_skipped = max(self._parser.longest_skipped, length)
 
@@ -119,13 +116,11 @@ class GroupedBody:
             if not reader.refill():
                 raise reader.error(f"the file ends {count:,} instructions before its warp does. {CUT_SHORT}")
             try:
-                count = parser.feed(reader.lines, reader.position, count)
+                count = parser.feed(reader, count)
             except LineError:
-                reader.position = parser.position
-                if reader.lines[reader.position - 1].startswith(("warp", "#")):
+                if reader.line().startswith(("warp", "#")):
                     raise LineError(
                         "the warp before it has fewer instructions than its 'insts' says"
                     ) from None
                 raise
-            reader.position = parser.position
         return parser.finish()

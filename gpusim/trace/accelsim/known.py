@@ -10,8 +10,9 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from gpusim.isa.instruction import Instruction
-from gpusim.trace.accelsim.fields import NO_ADDRESSES, STRIDE, Fields
+from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields
 from gpusim.trace.accelsim.header import Dialect
+from gpusim.trace.accelsim.lines import WORD, Lines, codes_of, digit_of
 from gpusim.trace.accelsim.operands import LineError, UnsupportedError
 from gpusim.trace.block import Step
 from gpusim.trace.lanes import Lanes
@@ -19,9 +20,7 @@ from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
 
 # Caches stop growing at these sizes, which keeps memory flat on any trace.
 _MAX_LINES: Final = 1 << 16
-_MAX_MASKS: Final = 8
-_MASK_DIGITS: Final = 8
-_ADDRESS_DIGITS: Final = 14  # These cannot pass MAX_ADDRESS.
+_MAX_MASKS: Final = 4
 _SINCE_2: Final = re.compile(r"\b([BHIQ]GMMA|UBLK(CP|PF|RED)|UTMA(LDG|PF|REDG|STG))\b")
 
 _fields: Final[dict[str, Fields]] = {}  # Outlives a kernel, as programs launch the same ones again.
@@ -31,57 +30,51 @@ _fields: Final[dict[str, Fields]] = {}  # Outlives a kernel, as programs launch 
 class KnownLine:
     """A line up to its first address, if it has one. Its step has the mask that it had last time."""
 
-    def __init__(
-        self, text: str, before_mask: str, after_mask: str, fields: Fields, step: Step, lane_mask: int
-    ) -> None:
-        self.text = text  # As it was first seen, with the mask of `steps[0]`.
-        self.before_mask = before_mask
-        self.after_mask = after_mask
-        self.form = fields.form
-        self.encoding = fields.encoding
-        self.width = fields.width
-        self.lane_mask = lane_mask
+    def __init__(self, head: str, mask_at: i64, fields: Fields, step: Step, lane_mask: i64) -> None:
+        self.form: Final = fields.form
+        self.encoding: Final[i64] = fields.encoding
+        self.width: Final = fields.width
+        self.lane_mask: Final = lane_mask
+        self.head: Final = codes_of(head + "\n" if fields.encoding == NO_ADDRESSES else head)
+        self.mask_at: Final = mask_at
+        self.mask_word: i64 = 0  # The digits of its step's mask, if they have been read in place.
         self.step = step
-        self.steps = vec[Step]([step])  # For its first few masks.
-        self.successor: KnownLine | None = None  # The line that came next last time.
-        self.pattern_text = ""  # What followed the first address last time, and what that meant.
-        self.spaced_stride = "\n"  # The same between spaces, or what no line holds.
-        self.lanes: Lanes | None = None
-        self.null_below = 0  # With those lanes, a first address below this puts one in the null page.
+        self.steps = vec[Step]()  # For its first few masks, once it has had two.
+        self.successor: KnownLine | None = None  # The line that came next last time,
+        self.other: KnownLine | None = None  # and the one before that, as a branch has two.
+        self.lanes: Lanes | None = None  # Those that it had last with this mask,
+        self.stride: i64 = 0  # and how it gave them.
 
-    def matches(self, line: str) -> bool:
-        """Whether the line is this one, but for its mask. If so, take that mask."""
-        whole = self.encoding == NO_ADDRESSES
-        if line == self.text if whole else line.startswith(self.text):
-            self.set_mask(self.steps[0].mask)
-            return True
-        if not line.startswith(self.before_mask) or (whole and len(line) != len(self.text)):
+    def comes_next(self, lines: Lines) -> bool:
+        """Whether it does, but for its mask. If so, take that mask, and move on to its address or its end."""
+        if not lines.goes_on_as(self.head, self.mask_at):
             return False
-        end = len(self.before_mask) + _MASK_DIGITS
-        if not (line.endswith(self.after_mask) if whole else line.find(self.after_mask, end) == end):
-            return False
-        self.set_mask(_mask_at(line, len(self.before_mask)))
+        word = lines.word(self.mask_at)
+        if word != self.mask_word:
+            self.set_mask(_mask_at(lines.text, lines.position + self.mask_at))
+            self.mask_word = word
+        lines.position += len(self.head) - (1 if self.encoding == NO_ADDRESSES else 0)
         return True
 
-    def address_with_same_lanes(self, line: str) -> i64:
-        """Its first address, if plain and followed by the stride of last time. Otherwise -1."""
-        if self.encoding != STRIDE:
-            return -1
-        address: i64 = 0
-        position: i64 = len(self.text)
-        last = min(position + _ADDRESS_DIGITS, i64(len(line)))
-        while position < last and (digit := _hex_digit(ord(line[position]))) >= 0:
-            address = address << 4 | digit
-            position += 1
-        stride = self.spaced_stride
-        end = position + len(stride)
-        return address if position > len(self.text) and line.find(stride, position, end) >= 0 else i64(-1)
+    def follower(self, lines: Lines) -> "KnownLine | None":
+        """The line that comes next, if it has followed this one lately. That saves even hashing it."""
+        if self.successor is not None and self.successor.comes_next(lines):
+            return self.successor
+        if self.other is not None and self.other.comes_next(lines):
+            self.followed_by(self.other)
+            return self.successor
+        return None
+
+    def followed_by(self, line: "KnownLine | None") -> None:
+        self.successor, self.other = line, None if line is None else self.successor
 
     def set_mask(self, mask: i64) -> None:
         last = self.step
         if last.mask == mask:
             return
-        self.lanes = None
+        self.lanes, self.mask_word = None, 0
+        if len(self.steps) == 0:
+            self.steps = append(self.steps, last)
         for step in self.steps:
             if step.mask == mask:
                 self.step = step
@@ -114,7 +107,7 @@ class KnownLines:
             start = line.find(" ", start) + 1
         cut = line.find(" 0x")
         head = line[: cut + 3] if cut >= 0 else line
-        before_mask, after_mask = head[:start], head[start + _MASK_DIGITS :]
+        before_mask, after_mask = head[:start], head[start + WORD :]
         key = before_mask + after_mask
         known = self._lines.get(key)
         if known is None:
@@ -125,21 +118,18 @@ class KnownLines:
     def forget(self) -> None:
         """Unlink the lines, so that they are freed without waiting for the garbage collector."""
         for known in self._lines.values():
-            known.successor = None
+            known.followed_by(None)
         self._lines.clear()
 
     def _learn(self, line: str, head: str, before_mask: str, after_mask: str, key: str) -> KnownLine:
         if not before_mask or not after_mask.startswith(" "):
             raise LineError("it does not start with a PC and a mask of eight digits")
         mask = _mask_at(head, len(before_mask))
-        if not self._has_two_immediates and (found := _SINCE_2.search(after_mask)):
-            raise UnsupportedError(
-                f"{found[0]} is one of Hopper's warpgroup or bulk-copy instructions, which tracers before "
-                "Accel-Sim 2.0 do not describe. Trace it with that, or have gpusim emulate it."
-            )
+        if not self._has_two_immediates:
+            _refuse_undescribed(after_mask)
         fields = _parse_fields(key, before_mask, after_mask)
         if fields.encoding == NO_ADDRESSES and len(head) < len(line):  # That 0x belongs to the tail.
-            head, after_mask = line, line[len(before_mask) + _MASK_DIGITS :]
+            head, after_mask = line, line[len(before_mask) + WORD :]
             key = before_mask + after_mask
             fields = _parse_fields(key, before_mask, after_mask)
 
@@ -154,7 +144,7 @@ class KnownLines:
                 self.guessed_barrier_numbers = True
         if len(self._lines) >= _MAX_LINES:
             self.forget()
-        known = self._lines[key] = KnownLine(head, before_mask, after_mask, fields, step, lane_mask)
+        known = self._lines[key] = KnownLine(head, len(before_mask), fields, step, lane_mask)
         return known
 
     def _index(self, instruction: Instruction) -> int:
@@ -171,26 +161,23 @@ class KnownLines:
         return index
 
 
-def _mask_at(line: str, start: i64) -> i64:
-    """Read in place: slicing the digits out for `int` would take most of a divergent line's time."""
+def _refuse_undescribed(text: str) -> None:
+    may_be_one = "GMMA" in text or "UBLK" in text or "UTMA" in text  # The search is slow.
+    if may_be_one and (found := _SINCE_2.search(text)):
+        raise UnsupportedError(
+            f"{found[0]} is one of Hopper's warpgroup or bulk-copy instructions, which tracers before "
+            "Accel-Sim 2.0 do not describe. Trace it with that, or have gpusim emulate it."
+        )
+
+
+def _mask_at(text: str, start: i64) -> i64:
     mask: i64 = 0
-    for position in range(start, start + _MASK_DIGITS):
-        digit = _hex_digit(ord(line[position]))
-        if digit < 0:
-            raise LineError(
-                f"the mask {line[start : start + _MASK_DIGITS]!r} is not eight hexadecimal digits"
-            )
+    for position in range(start, start + WORD):
+        digit = digit_of(min(ord(text[position]), 127))
+        if digit > 15:
+            raise LineError(f"the mask {text[start : start + WORD]!r} is not eight hexadecimal digits")
         mask = mask << 4 | digit
     return mask
-
-
-def _hex_digit(code: i64) -> i64:
-    """Or -1."""
-    if ord("0") <= code <= ord("9"):
-        return code - ord("0")
-    if ord("a") <= code | 0x20 <= ord("f"):
-        return (code | 0x20) - ord("a") + 10
-    return -1
 
 
 def _identity(instruction: Instruction) -> tuple[int, int, str]:

@@ -63,7 +63,6 @@ class Form:
         self.lane_mask = (
             0 if self.space is None and not self.is_bulk else (1 << (8 * self.opcode.matrices or 32)) - 1
         )
-        self.access_kind = f"{self.space} {self.width} {self.opcode.matrices} "
         self.reads_constant = self.space is Space.CONSTANT
         self.is_generic = self.space is Space.GENERIC
         self.is_copy = self.opcode.action is Action.ASYNC_COPY

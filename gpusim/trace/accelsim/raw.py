@@ -21,6 +21,7 @@ from gpusim.trace.accelsim.layout import (
     explain,
     no_such_warp,
 )
+from gpusim.trace.accelsim.lines import Lines
 from gpusim.trace.accelsim.operands import LineError
 from gpusim.trace.accelsim.text import CUT_SHORT, LineReader, open_text
 from gpusim.trace.accelsim.warps import WarpParser
@@ -137,10 +138,11 @@ class RawBody:
             total += len(lines)
             if total > MAX_BLOCK_INSTRUCTIONS:
                 raise InputError(f"{self._reader.origin}: {BLOCK_TOO_LONG}")
+            text = Lines("\n".join(lines) + "\n")
             try:
-                parser.feed(lines, 0, len(lines))
+                parser.feed(text, len(lines))
             except LineError as error:
-                raise self._locate(error, lines[parser.position - 1]) from None
+                raise self._locate(error, text.line()) from None
         if current >= 0:
             warps[current & 31] = self._finish(current, last_line)
             yield Block(current >> 5, warps)

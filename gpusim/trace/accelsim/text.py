@@ -4,9 +4,12 @@ import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final, TextIO
+from typing import Final, TextIO, final
+
+from mypy_extensions import mypyc_attr
 
 from gpusim.errors import InputError
+from gpusim.trace.accelsim.lines import Lines
 from gpusim.trace.limits import MAX_LINE_LENGTH
 
 CUT_SHORT: Final = "The file is cut short or damaged: copy or record it again."
@@ -42,55 +45,44 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 100 else text[:100] + "...")
 
 
-class LineReader:
-    """A window on a file's lines. Parsers that are in a hurry walk `lines` and move `position`."""
+@final
+@mypyc_attr(acyclic=True)
+class LineReader(Lines):
+    """A window on a file's lines."""
 
     def __init__(self, stream: TextIO, origin: str) -> None:
+        super().__init__("")
         self.origin = origin
-        self.lines: list[str] = []
-        self.position = 0
         self._stream = stream
-        self._lines_before = 0
-        self._unfinished = ""
         self._chunk_size = 1 << 11  # Often only the header is wanted.
-
-    @property
-    def number(self) -> int:
-        """The number of the line that was taken last."""
-        return self._lines_before + self.position
 
     def refill(self) -> bool:
         """Move the window on once it is used up. Return False at the end of the file."""
-        while self.position >= len(self.lines):
+        if not self.has_more():
             chunk = self._stream.read(self._chunk_size)
-            self._chunk_size = _LARGEST_CHUNK
-            if not chunk and not self._unfinished:
+            if not chunk:
                 return False
-            self._lines_before += len(self.lines)
-            self.position = 0
-            self.lines = chunk.split("\n")
-            self.lines[0] = self._unfinished + self.lines[0]
-            if len(self.lines[0]) > MAX_LINE_LENGTH:
-                self.position = 1
+            self._chunk_size = _LARGEST_CHUNK
+            chunk += self._stream.readline(MAX_LINE_LENGTH + 1)
+            if not chunk.endswith("\n"):
+                chunk += "\n"
+            if len(chunk) - chunk.rfind("\n", 0, -1) > MAX_LINE_LENGTH + 2:
+                self.number += chunk.count("\n", 0, -1) + 1
                 raise self.error(
                     f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters. "
                     "Check that this is an Accel-Sim trace."
                 )
-            self._unfinished = self.lines.pop() if chunk else ""
+            self.load(chunk)
         return True
 
     def take(self) -> str:
         """The next line that is not blank, stripped; empty at the end of the file."""
-        while self.position < len(self.lines) or self.refill():
-            line = self.lines[self.position].strip()
-            self.position += 1
-            if line:
+        while self.refill():
+            self.begin_line()
+            self.end_line()
+            if line := self.text[self.start : self.position - 1].strip():
                 return line
         return ""
-
-    def put_back(self) -> None:
-        """Undo the last `take`, which must have returned a line."""
-        self.position -= 1
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.origin}, line {max(1, self.number)}: {message}")

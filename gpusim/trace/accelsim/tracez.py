@@ -17,6 +17,7 @@ from gpusim.trace.accelsim.clusters import Place
 from gpusim.trace.accelsim.header import Dialect, read_header
 from gpusim.trace.accelsim.kernel import TextKernel
 from gpusim.trace.accelsim.layout import BLOCK_TOO_LONG, EMPTY_WARP, explain, next_block_number, no_such_warp
+from gpusim.trace.accelsim.lines import Lines
 from gpusim.trace.accelsim.operands import LineError
 from gpusim.trace.accelsim.text import CUT_SHORT, LineReader, explain_read_errors
 from gpusim.trace.accelsim.warps import WarpParser
@@ -111,11 +112,11 @@ def _read_warp(
         text = decompressor.decompress(frame).decode(errors="replace").rstrip("\n")
         if text.count("\n") >= remaining:
             raise disagreement
-        lines = text.split("\n")
+        lines = Lines(text + "\n")
         try:
-            remaining = parser.feed(lines, 0, remaining)
+            remaining = parser.feed(lines, remaining)
         except LineError as error:
-            raise LineError(f"{place}: {explain(error, lines[parser.position - 1])}") from None
+            raise LineError(f"{place}: {explain(error, lines.line())}") from None
     if remaining:
         raise disagreement
     return parser.finish()

@@ -3,25 +3,24 @@
 from array import array
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from gpusim.isa.instruction import Instruction
 from gpusim.isa.opcode import Space
-from gpusim.trace.accelsim.addresses import WINDOW_BYTES, parse_lanes
+from gpusim.trace.accelsim.addresses import WINDOW_BYTES, Addresses
 from gpusim.trace.accelsim.asynchronous import Access, Member, bulk_copy, mbarrier, shared_access
 from gpusim.trace.accelsim.clusters import launch_number
-from gpusim.trace.accelsim.fields import BULK, LACKS_ADDRESS, LIST, NO_ADDRESSES, STRIDE, parse_number
+from gpusim.trace.accelsim.fields import BULK, LACKS_ADDRESS, NO_ADDRESSES
 from gpusim.trace.accelsim.header import Dialect
 from gpusim.trace.accelsim.known import KnownLine, KnownLines
+from gpusim.trace.accelsim.lines import Lines
 from gpusim.trace.accelsim.operands import PARAMETERS, LineError
 from gpusim.trace.block import Async, Step, WarpTrace
 from gpusim.trace.kernel import KernelHeader
 from gpusim.trace.lanes import Lanes
 
-_MAX_PATTERNS: Final = 1 << 12
-_MAX_PATTERN_LENGTH: Final = 1 << 10
 _NULL_PAGE: Final = 4096  # No GPU maps these first bytes of global memory.
 _GLOBAL: Final = Space.GLOBAL  # Looked up once, because an enum's attributes are slow.
-
-_patterns: Final[dict[str, Lanes]] = {}  # Shared by all instructions, and so are their footprints.
 
 
 @final
@@ -31,14 +30,14 @@ class WarpParser:
     def __init__(
         self, header: KernelHeader, dialect: Dialect, instructions: list[Instruction], notes: list[str]
     ) -> None:
-        self.prefix_fields = 0  # How many fields to drop from the start of each line.
+        self.prefix_fields: i64 = 0  # How many fields to drop from the start of each line.
         self.longest_skipped = 0  # For `Kernel.longest_skipped`.
-        self.position = 0  # After `feed`, or when it fails: just past the last line it looked at.
         self._shared_window = dialect.shared_window
         self._local_window = dialect.local_window
         self._notes = notes
         self._instructions = instructions
         self._known = KnownLines(dialect, instructions)
+        self._addresses: Final = Addresses()
         self._first: KnownLine | None = None  # Of the last warp.
         self._previous: KnownLine | None = None
         self._previous_steps: list[Step] = []
@@ -56,38 +55,21 @@ class WarpParser:
         if size > 1:
             self._block = Member(launch_number(self._header, position) % size, size)
 
-    def feed(self, lines: list[str], position: int, count: int) -> int:
-        """Add up to `count` lines to the warp, from `position` on. Return how many are still wanted."""
-        steps = self._steps
-        previous = self._previous
-        end = len(lines)
-        while count and position < end:
-            line = lines[position]
-            position += 1
-            self.position = position
-            if self.prefix_fields and line.strip():
-                line = line.split(None, self.prefix_fields)[-1]
-            # A line usually comes after the same line as last time, which saves even hashing it.
-            known = self._first if previous is None else previous.successor
-            if known is None or not known.matches(line):
-                line = _single_spaced(line)
-                if not line or "REPLAY_" in line:  # A marker around a spin loop counts as a line.
-                    count -= 1 if line else 0
-                    continue
-                known = self._known.find(line)
-                if previous is None:
-                    self._first = known
-                else:
-                    previous.successor = known
-            step = known.step
-            if known.form.is_copy and steps and steps[-1].index == step.index and steps[-1].mask == step.mask:
-                self._drop_shared_half()
-            if step.accesses:
-                self._add_access(known, line)
-            steps.append(step)
-            previous = known
-            count -= 1
-        self._previous = previous
+    def feed(self, lines: Lines, count: i64) -> i64:
+        """Add up to `count` of the lines to the warp. Return how many are still wanted."""
+        while count and lines.has_more():
+            lines.begin_line()
+            for _ in range(self.prefix_fields):
+                lines.has_field()
+                lines.skip_field()
+            known = self._expected(lines) if lines.has_field() else None
+            if known is not None:
+                self._add(known, lines)
+                count -= 1
+            elif lines.line().strip():
+                self._add_unexpected(lines)
+                count -= 1
+            lines.end_line()
         return count
 
     def finish(self) -> WarpTrace:
@@ -122,6 +104,32 @@ class WarpParser:
         if text not in self._notes:
             self._notes.append(text)
 
+    def _expected(self, lines: Lines) -> KnownLine | None:
+        if self._previous is not None:
+            return self._previous.follower(lines)
+        return self._first if self._first is not None and self._first.comes_next(lines) else None
+
+    def _add_unexpected(self, lines: Lines) -> None:
+        line = _single_spaced(lines.rest() or lines.line())
+        if "REPLAY_" in line:  # A marker around a spin loop counts as a line.
+            return
+        known = self._known.find(line)
+        if self._previous is None:
+            self._first = known
+        else:
+            self._previous.followed_by(known)
+        self._add(known, Lines(line[len(known.head) :] + "\n") if known.step.accesses else lines)
+
+    def _add(self, known: KnownLine, lines: Lines) -> None:
+        """`lines` are at its first address, if it has one."""
+        step, steps = known.step, self._steps
+        if known.form.is_copy and steps and steps[-1].index == step.index and steps[-1].mask == step.mask:
+            self._drop_shared_half()
+        if step.accesses:
+            self._add_access(known, lines)
+        steps.append(step)
+        self._previous = known
+
     def _drop_shared_half(self) -> None:
         """The tracer writes LDGSTS twice, first with its shared addresses. Some files keep both lines."""
         if self._steps.pop().accesses:
@@ -130,51 +138,38 @@ class WarpParser:
             if self._first_null == len(self._bases):
                 self._first_null = -1
 
-    def _add_access(self, known: KnownLine, line: str) -> None:
-        lanes = known.lanes
+    def _add_access(self, known: KnownLine, lines: Lines) -> None:
+        form = known.form
         if known.encoding == BULK:
-            self._add_async(bulk_copy(known.form, known.width, line[len(known.text) :], self._block))
-            return
-        if known.encoding == NO_ADDRESSES:
-            address = PARAMETERS
-            if lanes is None:
-                if not known.form.reads_constant:
-                    raise LineError(LACKS_ADDRESS)
-                step = known.step
-                lanes = known.lanes = Lanes(Space.CONSTANT, known.form.width, step.mask, (0,) * step.threads)
-        elif lanes is not None and (repeated := known.address_with_same_lanes(line)) >= 0:
-            address = repeated
+            self._add_async(bulk_copy(form, known.width, lines.rest(), self._block))
+        elif known.encoding == NO_ADDRESSES:
+            self._append(PARAMETERS, _at_one_constant(known))
+        elif form.is_generic:
+            self._add_generic_access(known, lines, lines.address())
+        elif form.is_mbarrier:
+            self._add_mbarrier(known, lines, lines.address())
         else:
-            # With a stride, what follows it is cut off, as one fork puts the stored values there.
-            parts = line[len(known.text) :].split(None, 2 if known.encoding == STRIDE else 1)
-            address = parse_number(parts[0] if parts else "", 16, "address")
-            text = parts[1] if len(parts) > 1 else ""
-            if known.form.is_generic:
-                self._add_generic_access(known, address, text)
-                return
-            if known.form.is_mbarrier:
-                self._add_mbarrier(known, address, text, line)
-                return
-            if lanes is None or text != known.pattern_text or known.encoding == LIST:
-                lanes = known.lanes = _lanes_of(known, known.form.space, address, text)
-                known.pattern_text, known.null_below = text, _null_below(lanes)
-                known.spaced_stride = f" {text} "
-        self._append(address, lanes, known.null_below)
+            assert form.space is not None
+            self._add_lanes(known, lines, form.space, lines.address(), 0)
 
-    def _append(self, address: int, lanes: Lanes, null_below: int) -> None:
-        if address < null_below and self._first_null < 0:
+    def _add_lanes(self, known: KnownLine, lines: Lines, space: Space, address: i64, window: i64) -> None:
+        lanes = self._addresses.read(lines, known, space, address)
+        if space is _GLOBAL and address + self._addresses.lowest < _NULL_PAGE and self._first_null < 0:
             self._first_null = len(self._bases)
+        self._append(address - window, lanes)
+
+    def _append(self, address: i64, lanes: Lanes) -> None:
         self._bases.append(address)
         self._lanes.append(lanes)
 
     def _add_async(self, access: Access) -> None:
         if access.effect is not None:
             self._asyncs[len(self._bases)] = access.effect
-        self._append(access.base, access.lanes, 0)
+        self._append(access.base, access.lanes)
 
-    def _add_mbarrier(self, known: KnownLine, address: int, text: str, line: str) -> None:
-        lanes = _lanes_of(known, Space.SHARED, address, text.partition(" Val ")[0])
-        access = mbarrier(known.form, address, lanes, line, self._block)
+    def _add_mbarrier(self, known: KnownLine, lines: Lines, address: i64) -> None:
+        lanes = self._addresses.read(lines, known, Space.SHARED, address)
+        access = mbarrier(known.form, address, lanes, _single_spaced(lines.line()), self._block)
         effect = access.effect
         if effect is not None and effect.waits:
             self._drop_failed_check(effect, known.step.index)
@@ -195,46 +190,26 @@ class WarpParser:
         elif "TRYWAIT" not in self._instructions[self._steps[step].index].opcode.name:
             self._asyncs[access] = Async()  # That kind does not wait.
 
-    def _add_generic_access(self, known: KnownLine, address: int, text: str) -> None:
-        space, window = Space.GLOBAL, 0
-        if (
-            self._block.cluster_size > 1
-            and 0 <= address - self._shared_window < self._block.cluster_size * WINDOW_BYTES
-        ):
-            pattern = _lanes_of(known, Space.SHARED, address, text)
-            self._add_async(shared_access(address - self._shared_window, pattern, self._block))
-            return
-        if 0 <= address - self._shared_window < WINDOW_BYTES:
-            space, window = Space.SHARED, self._shared_window
-        elif 0 <= address - self._local_window < WINDOW_BYTES:
-            space, window = Space.LOCAL, self._local_window
-        lanes = _lanes_of(known, space, address, text)
-        self._append(address - window, lanes, _null_below(lanes))
+    def _add_generic_access(self, known: KnownLine, lines: Lines, address: i64) -> None:
+        shared, blocks = int(address) - self._shared_window, self._block.cluster_size
+        if blocks > 1 and 0 <= shared < blocks * WINDOW_BYTES:
+            lanes = self._addresses.read(lines, known, Space.SHARED, address)
+            self._add_async(shared_access(shared, lanes, self._block))
+        elif 0 <= shared < WINDOW_BYTES:
+            self._add_lanes(known, lines, Space.SHARED, address, self._shared_window)
+        elif 0 <= int(address) - self._local_window < WINDOW_BYTES:
+            self._add_lanes(known, lines, Space.LOCAL, address, self._local_window)
+        else:
+            self._add_lanes(known, lines, _GLOBAL, address, 0)
 
 
-def _null_below(lanes: Lanes) -> int:
-    if lanes.space is not _GLOBAL:
-        return 0
-    lowest = 0
-    for offset in lanes.offsets:  # Compiled, this is quicker than `min`.
-        if offset < lowest:
-            lowest = offset
-    return _NULL_PAGE - lowest
-
-
-def _lanes_of(known: KnownLine, space: Space | None, address: int, text: str) -> Lanes:
-    assert space is not None
-    if known.encoding == LIST or len(text) > _MAX_PATTERN_LENGTH:  # Such text never comes again.
-        return parse_lanes(known.form, space, known.step.mask, known.encoding, address, text)
-    key = f"{known.form.access_kind}{known.step.mask}{'*' if known.encoding == STRIDE else '+'}{text}"
-    lanes = _patterns.get(key)
-    if lanes is None or lanes.space is not space:
-        if len(_patterns) >= _MAX_PATTERNS:
-            _patterns.clear()
-        lanes = _patterns[key] = parse_lanes(
-            known.form, space, known.step.mask, known.encoding, address, text
-        )
-    return lanes
+def _at_one_constant(known: KnownLine) -> Lanes:
+    """Traces give no addresses for constant loads."""
+    if known.lanes is None:
+        if not known.form.reads_constant:
+            raise LineError(LACKS_ADDRESS)
+        known.lanes = Lanes(Space.CONSTANT, known.form.width, known.step.mask, (0,) * known.step.threads)
+    return known.lanes
 
 
 def _single_spaced(line: str) -> str:

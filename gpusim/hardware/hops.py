@@ -7,6 +7,11 @@ from gpusim.config.schema import Architecture
 from gpusim.hardware.engine.store import Store, Wire
 
 
+def first_leg(latency: int) -> int:
+    """Of a way through shared ports. They come early, as the last leg is how far an SM can run ahead."""
+    return max(1, latency // 6)
+
+
 @final
 class Hop:
     """A latency that is set in another clock than the SMs', with the wires that have it."""
@@ -40,7 +45,7 @@ class Hops:
     def retime(self, config: Architecture) -> None:
         clock: float = config.sm.clock
         crossbar = max(2, round(config.crossbar.latency * (clock / crossbar_clock(config))))
-        self.into_crossbar.retime(max(1, crossbar // 3))
+        self.into_crossbar.retime(first_leg(crossbar))
         self.out_of_crossbar.retime(crossbar - self.into_crossbar.cycles)
         self.fabric.retime(max(1, round(config.l2.fabric_latency * (clock / config.l2.clock))))
         dram = max(2, round(config.dram.latency * (clock / 1e9)))

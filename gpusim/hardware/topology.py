@@ -15,7 +15,7 @@ from gpusim.hardware.engine.store import PLAIN, UNITS, Agenda, Store, Wire
 from gpusim.hardware.engine.unit import Unit
 from gpusim.hardware.frontend.dispatcher import Dispatcher
 from gpusim.hardware.frontend.stream import Stream
-from gpusim.hardware.hops import Hop, Hops
+from gpusim.hardware.hops import Hop, Hops, first_leg
 from gpusim.hardware.ledger import Ledger, tallies_for
 from gpusim.hardware.memory.cluster_network import ClusterNetwork, Outlet
 from gpusim.hardware.memory.crossbar import ReplyCrossbar, RequestCrossbar
@@ -52,7 +52,7 @@ class Topology:
         self.shortest_transit = shortest_transit(config)
         self.shortest_mma = shortest_mma_latency(config) or 2 * self.shortest_transit
         self.shortest_result = min(self.shortest_transit, self.shortest_mma - 1)  # On its way to a sub-core.
-        self.from_gpc = way_back(min(config.fetch.miss_latency, config.constant.miss_latency))
+        self.from_gpc = way_back(config, min(config.fetch.miss_latency, config.constant.miss_latency))
         self.agenda = Agenda(env, UNITS, look_ahead, beat=max(1, self.shortest_result))
         self.plain_agenda = Agenda(env, PLAIN)  # For the stores that plain SimPy processes read.
         self.hops = Hops(config)
@@ -70,8 +70,8 @@ class Topology:
         self.cluster_network = self._build_cluster_network()
         self.gpc_caches = GpcCaches(self._store(), config)
         self._start(self.gpc_caches)
-        self.for_code = Wire(self.gpc_caches.inbox, way_there(config.fetch.miss_latency))
-        self.for_constants = Wire(self.gpc_caches.inbox, way_there(config.constant.miss_latency))
+        self.for_code = Wire(self.gpc_caches.inbox, way_there(config, config.fetch.miss_latency))
+        self.for_constants = Wire(self.gpc_caches.inbox, way_there(config, config.constant.miss_latency))
         scheduler = plugins.make("launch.block_scheduler", config, 0)
         self.dispatcher = Dispatcher(self._store(), config, scheduler, self._wire_to_sm)
         self._start(self.dispatcher)
@@ -168,28 +168,28 @@ class Topology:
         cluster, network = self.config.cluster, self.cluster_network
         if cluster is None or network is None:
             return None
-        return Outlet(cluster, sm, Wire(network.inbox, cluster.latency // 2), rank)
+        return Outlet(cluster, sm, Wire(network.inbox, first_leg(cluster.latency)), rank)
 
     def _wire_to_sm(self, index: int) -> Wire:
         """An SM is built when it gets its first block, as small kernels leave most of them idle."""
         wire = self.wires_to_sms.get(index)
         if wire is None:
-            latency = self.config.launch.block_latency
-            wire = self.wires_to_sms[index] = Wire(self._build_sm(index), latency - latency // 2)
+            wire = self.wires_to_sms[index] = self._build_sm(index)
         return wire
 
-    def _build_sm(self, index: int) -> Store:
-        config = self.config
-        near = self._build_neighbourhood()
+    def _build_sm(self, index: int) -> Wire:
+        """Returns the wire by which its blocks come."""
+        config, near = self.config, self._build_neighbourhood()
         inbox = near.add(self._store())
         cores = [self._build_subcore(index, number, inbox, near) for number in range(config.sm.subcores)]
         subcores, tensor_cores = [core[0] for core in cores], [core[1] for core in cores]
         blocks = BlockTable(config, index, subcores, self.to_dispatcher, self._outlet(index, index))
         if config.cluster is not None and self.cluster_network is not None:
-            self.cluster_network.sms[index] = Wire(inbox, (config.cluster.latency + 1) // 2)
+            last_leg = config.cluster.latency - first_leg(config.cluster.latency)
+            self.cluster_network.sms[index] = near.way_in(inbox, last_leg)
         l1 = self._build_l1(index, inbox)
         lsu = Lsu(config, index, l1, blocks, subcores, self._build_tma(index, inbox, subcores, l1, near))
-        from_gpc = Wire(inbox, self.from_gpc)
+        from_gpc = near.way_in(inbox, self.from_gpc)
         rank = rank_at_gpc(config, index, config.sm.subcores + 1)
         constants = SmallCache(
             config.constant.size >> CONSTANT_LINE_BITS, index, self.for_constants, from_gpc, rank
@@ -198,15 +198,12 @@ class Topology:
         self.sms[index] = Sm(inbox, blocks, lsu, Adu(config, blocks, constants, subcores), code, tensor_cores)
         self._start(self.sms[index])
         self._start(near)
-        return inbox
+        return near.way_in(inbox, (config.launch.block_latency + 1) // 2)
 
     def _build_neighbourhood(self) -> Neighbourhood:
-        """Its window is the shortest of all the ways into an SM."""
-        config, inbox = self.config, self._store()
+        """Its window allows for the replies from memory, whose latency follows the clock."""
+        inbox = self._store()
         self.hops.out_of_crossbar.to(inbox)
-        inbox.narrow(min(self.from_gpc, config.launch.block_latency // 2))
-        if config.cluster is not None:
-            inbox.narrow(config.cluster.latency // 2)
         if self.plugins.chosen["insert.below_l1"]:
             inbox.narrow(0)
         return Neighbourhood(inbox)
@@ -216,7 +213,7 @@ class Topology:
         config = self.config
         inbox, mmas = near.add(self._store()), near.add(self._store())
         results = Wire(inbox, self.shortest_result)
-        inbox.narrow(way_back(config.constant.miss_latency))
+        inbox.narrow(way_back(config, config.constant.miss_latency))
         wires = SubCoreWires(
             sm=Wire(sm_inbox, self.shortest_transit),
             code=Wire(sm_inbox, transit(config, config.fetch.l1_latency)),

@@ -46,11 +46,12 @@ class Replacement(Plugin):
         victim: i64 = 0
         lowest: i64 = 1 << 60
         for way in range(i64(len(ways))):
-            if self._knows_no_priority and ways[way].inserted > lowest:
-                break  # Those after it came later still.
-            rank = ways[way].priority * (1 << 50) + ways[way].used
+            line = ways[way]
+            rank = line.priority * (1 << 50) + line.used
             if rank < lowest:
                 victim, lowest = way, rank
+            if self._knows_no_priority and line.inserted >= lowest:
+                break  # Those after it came later still.
         return victim
 
     def bypass(self, access: Access) -> bool:

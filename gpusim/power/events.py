@@ -68,10 +68,8 @@ def _from_counters(counters: Mapping[str, int]) -> dict[str, float]:
     }
 
 
-@lru_cache(maxsize=1 << 16)
 def _for_each_lane(text: str) -> Rates:
-    guard, *rest = text.split(maxsplit=2)
-    return _of_mnemonic(rest[0] if guard.startswith("@") else guard)
+    return _of_mnemonic(text.split(None, 2)[text[0] == "@"])
 
 
 @lru_cache(maxsize=1 << 12)

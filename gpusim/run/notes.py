@@ -13,7 +13,8 @@ def notes_of(launch: Launch, counters: Mapping[str, int]) -> Iterator[str]:
     yield from program.kernel.notes
     yield from program.notes
     instructions = program.kernel.instructions
-    ran = [each for each, threads in zip(instructions, launch.profile.threads, strict=False) if threads]
+    threads = zip(instructions, launch.profile.threads, strict=False)
+    ran = [each for each, count in threads if count and each.opcode.name.startswith(("CCTL", "NANOSLEEP"))]
 
     if count := counters["sm.unknown_instructions"]:
         names = _listed(each.opcode.name.partition(".")[0] for each in instructions if not each.opcode.known)

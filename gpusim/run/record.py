@@ -53,8 +53,9 @@ def placed(
         [replace(each, start_cycle=start + each.start_cycle) for each in records],
     )
     for record in moved:
-        for row in record.instructions:
-            row.source = by_number[record.number].source_lines.get((row.file, row.line), "")
+        if lines := by_number[record.number].source_lines:
+            for row in record.instructions:
+                row.source = lines.get((row.file, row.line), "")
     return moved
 
 
@@ -115,7 +116,7 @@ def _record(launch: Launch, origin: int, sampler: Sampler) -> KernelRecord:
         stalls=dict(zip(stalls.NAMES, summed.stalls, strict=True)) | dict.fromkeys(stalls.UNMODELLED, 0),
         counters=counters,
         utilisation=utilisation(config, counters, summed.port_cycles, launch.end - start),
-        instructions=[InstructionRecord(*row[:-1], counters=row[-1]) for row in summed.rows],
+        instructions=[InstructionRecord(*row) for row in summed.rows],
         samples=_samples(launch, sampler.samples),
         notes=list(notes_of(launch, counters)),
         block_spans=sorted(

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.isa.opcode import Action
@@ -11,7 +11,8 @@ BANKS: Final = 32
 INACTIVE: Final = -1 << 62  # The address of a lane that is not in the mask.
 
 _LOAD: Final = Action.LOAD
-_IN_TURN: Final = (Action.ATOMIC, Action.ASYNC_COPY)  # Other lanes at one word are served together.
+_ATOMIC: Final = Action.ATOMIC
+_ASYNC_COPY: Final = Action.ASYNC_COPY
 
 
 def count_wavefronts(addresses: vec[i64], width: i64, action: Action) -> i64:
@@ -24,14 +25,11 @@ def count_wavefronts(addresses: vec[i64], width: i64, action: Action) -> i64:
     group_size = BANKS // words_per_lane
     if words_per_lane > 1 and action is _LOAD and (_paired(addresses, 1) or _paired(addresses, 2)):
         group_size *= 2
-    merges = action not in _IN_TURN
+    merges = action is not _ATOMIC and action is not _ASYNC_COPY  # Lanes at one word are served together.
     total: i64 = 0
     for group in range((32 + group_size - 1) // group_size):
-        words = vec[i64](capacity=group_size)
-        for lane in range(group * group_size, min(32, (group + 1) * group_size)):
-            if addresses[lane] != INACTIVE and not (merges and addresses[lane] >> 2 in words):
-                words = append(words, addresses[lane] >> 2)
-        total += _busiest_bank(words, words_per_lane)
+        lanes = group * group_size, min(32, (group + 1) * group_size)
+        total += _busiest_bank(addresses, lanes, words_per_lane, merges)
     return total
 
 
@@ -44,11 +42,20 @@ def _paired(addresses: vec[i64], distance: i64) -> bool:
     return True
 
 
-def _busiest_bank(first_words: vec[i64], words_per_lane: i64) -> i64:
+def _busiest_bank(addresses: vec[i64], lanes: tuple[i64, i64], words_per_lane: i64, merges: bool) -> i64:
     loads = vec[i64]([0] * BANKS)
     busiest: i64 = 0
-    for first in first_words:
+    for lane in range(lanes[0], lanes[1]):
+        first = addresses[lane] >> 2
+        if addresses[lane] == INACTIVE:
+            continue
+        if merges and loads[first & (BANKS - 1)] and _repeats_a_word(addresses, lanes[0], lane):
+            continue
         for word in range(first, first + words_per_lane):
             loads[word & (BANKS - 1)] += 1
             busiest = max(busiest, loads[word & (BANKS - 1)])
     return busiest
+
+
+def _repeats_a_word(addresses: vec[i64], first: i64, lane: i64) -> bool:
+    return any(addresses[earlier] >> 2 == addresses[lane] >> 2 for earlier in range(lane - 1, first - 1, -1))

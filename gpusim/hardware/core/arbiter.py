@@ -37,7 +37,7 @@ class Arbiter:
         self.order = vec[i64]()  # The seats in use, oldest first.
         self.words: Final = vec[i64]([0] * (_WORDS * seats))
         self.found: Final = vec[i64]([0] * seats)  # The seats that the last search found ready.
-        self.lists: Final[list[list[scheduler.Warp]]] = [[] for _ in range(seats + 1)]  # By their count.
+        self.listed: Final[list[scheduler.Warp]] = []  # And their warps.
         self.dispatch_free_at: i64 = 0
         self.frozen: i64 = 0  # Cycles so far in which the dispatch has stalled.
         self.following: i64 = NEVER  # The soonest that a warp which the last search left out is ready.
@@ -77,22 +77,37 @@ class Arbiter:
         self.frozen += cycles
         self.ports.freeze(cycle, cycles)
 
-    def ready(self, cycle: i64) -> list[scheduler.Warp]:
-        """The warps that can issue in this cycle, oldest first. The list is used again."""
-        count: i64 = 0
+    def search(self, cycle: i64) -> i64:
+        """How many warps can issue in this cycle."""
+        words, found = self.words, self.found
+        due: i64 = 0
         following = NEVER
-        for seat in self.order:
-            if self.ready_at(seat) <= cycle and self._can_issue(_WORDS * seat, cycle):
-                self.found[count] = seat
+        for seat in self.order:  # With no branch, which the host could not predict.
+            ready_at = words[_WORDS * seat + _READY_AT]
+            found[due] = seat
+            due += i64(ready_at <= cycle)
+            following = min(following, ready_at + NEVER * i64(ready_at <= cycle))
+        count: i64 = 0
+        for position in range(due):
+            seat = found[position]
+            if self._can_issue(_WORDS * seat, cycle):
+                found[count] = seat
                 count += 1
             else:
-                following = min(following, self.ready_at(seat))
+                following = min(following, words[_WORDS * seat + _READY_AT])
         self.following = following
-        ready = self.lists[count]
-        if len(ready) < count:
-            ready += [self.warp(self.found[0])] * count
+        return count
+
+    def ready(self, count: i64) -> list[scheduler.Warp]:
+        """The warps that the last search found, oldest first. The list is used again."""
+        ready = self.listed
+        while len(ready) > count:
+            ready.pop()
         for position in range(count):
-            ready[position] = self.warp(self.found[position])
+            if position < len(ready):
+                ready[position] = self.warp(self.found[position])
+            else:
+                ready.append(self.warp(self.found[position]))
         return ready
 
     def charge_contention(self, warp: Warp, cycle: i64) -> None:

@@ -127,16 +127,16 @@ class SubCore(Unit):
         cycle = self.next_cycle
         slots = self.width
         while cycle < until:
-            ready = arbiter.ready(cycle)
+            count = arbiter.search(cycle)
             following = arbiter.following
-            if ready:
-                warp = self.scheduler.select(ready, cycle)
+            if count:
+                warp = self.scheduler.select(arbiter.ready(count), cycle)
                 if isinstance(warp, Warp):
                     self._issue(warp, cycle)
                     slots -= 1
-                    if slots and len(ready) > 1:
+                    if slots and count > 1:
                         continue
-                    following = cycle + 1 if len(ready) > 1 else min(following, arbiter.ready_at(warp.seat))
+                    following = cycle + 1 if count > 1 else min(following, arbiter.ready_at(warp.seat))
                 else:
                     self.declined += 1
                     following = cycle + 1

@@ -106,7 +106,7 @@ class Warp(scheduler.Warp):
         launch = start.launch
         if launch is not self.launch:
             self.hazards = Hazards()
-        self.hazards.reserve(len(launch.program.dependences.hazards))
+        self.hazards.reserve(launch.program.dependences.count)
         self.holds.reset()
         self.launch = launch
         self.age, self.number, self.block = start.age, start.number, start.block

@@ -5,7 +5,7 @@ from typing import final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from gpusim.hardware.engine.store import NEVER, Store
+from gpusim.hardware.engine.store import NEVER, Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 
 
@@ -13,7 +13,7 @@ from gpusim.hardware.engine.unit import Process, Unit
 class Neighbourhood(Unit):
     """Lets them take several turns at a stretch, while their state is in the host's cache.
 
-    Its own store gets no messages. Its window must be the shortest way to any of theirs from outside.
+    Its own store gets no messages. Its window is the shortest way to any of theirs from outside.
     """
 
     def __init__(self, inbox: Store) -> None:
@@ -24,6 +24,11 @@ class Neighbourhood(Unit):
         store.neighbourhood = self.inbox
         self.stores = append(self.stores, store)
         return store
+
+    def way_in(self, store: Store, latency: i64) -> Wire:
+        """From outside."""
+        self.inbox.narrow(latency)
+        return Wire(store, latency)
 
     def run(self) -> Process:
         soonest = self._soonest()

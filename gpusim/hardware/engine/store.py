@@ -19,7 +19,7 @@ from gpusim.hardware.engine.process import EndlessProcess
 
 NEVER: Final[i64] = 1 << 44
 _SENDER_BITS: Final = 17
-_KEPT: Final = 16  # Places that a store leaves empty at its front, as moving the messages up is slow.
+_KEPT: Final = 16  # Places that a store leaves empty at its front, before it moves the messages up.
 _ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
@@ -103,8 +103,9 @@ class Store(simpy.Store):
         self.items: list[Message] = []
         self.getters: list[Any] = self.get_queue
         self.agenda: Final = agenda
-        self.taken: i64 = 0  # So many of `items` are gone.
-        self.first_due = NEVER  # Of the others.
+        self.taken: i64 = 0  # The messages are `items[taken:end]`. Resizing the list for each would be slow.
+        self.end: i64 = 0
+        self.first_due = NEVER
         self.last_order: i64 = 0
         self.overtaken: i64 = 0  # How many messages the last one that came out of order went before.
         self.window = agenda.look_ahead
@@ -139,11 +140,10 @@ class Store(simpy.Store):
         self.agenda.sent += 1
         message.serial = self.agenda.sent
         self._stamp(message, due, sender)
-        if len(self.items) == 0 or self.last_order <= message.order:
-            self.last_order = message.order
-            self.items.append(message)
+        if self.end == 0 or self.last_order <= message.order:
+            self._put_at(self.end, message)
         else:
-            self.items.insert(self._place_after(message.order), message)
+            self._put_at(self._place_after(message.order), message)
 
     def relay(self, message: Message, due: i64, sender: i64) -> None:
         """Pass a message on in its first sender's name, so that it keeps its place among equal arrivals."""
@@ -152,8 +152,18 @@ class Store(simpy.Store):
         place = self._place_after(message.order)
         while place > self.taken and _follows(items[place - 1], message):
             place -= 1
-        items.insert(place, message)
-        self.last_order = items[-1].order
+        self._put_at(place, message)
+
+    def _put_at(self, place: i64, message: Message) -> None:
+        if place == self.end:
+            self.last_order = message.order
+        if place == self.end < len(self.items):
+            self.items[place] = message
+        else:
+            self.items.insert(place, message)
+            if len(self.items) > self.end + 1:
+                self.items.pop()
+        self.end += 1
 
     def _stamp(self, message: Message, due: i64, sender: i64) -> None:
         assert due >= self.horizon, "a message was sent into its reader's past"
@@ -165,7 +175,7 @@ class Store(simpy.Store):
     def _place_after(self, order: i64) -> i64:
         """A sender's messages mostly follow one another, so the search widens from the last one's place."""
         items = self.items
-        first, count = self.taken, i64(len(items))
+        first, count = self.taken, self.end
         low = high = max(first, count - self.overtaken)
         step: i64 = 1
         while low > first and items[low - 1].order > order:
@@ -195,14 +205,13 @@ class Store(simpy.Store):
         message = items[self.taken]
         items[self.taken] = _GONE
         self.taken += 1
-        if self.taken == len(items):
-            items.clear()
-            self.taken, self.first_due = 0, NEVER
-            return message
-        self.first_due = items[self.taken].due
-        if self.taken > _KEPT and 2 * self.taken > len(items):
+        if self.taken > _KEPT and 2 * self.taken > self.end:
             del items[: self.taken]
-            self.taken = 0
+            self.taken, self.end = 0, self.end - self.taken
+        if self.taken < self.end:
+            self.first_due = items[self.taken].due
+        else:
+            self.taken, self.end, self.first_due = 0, 0, NEVER
         return message
 
     def take_credit(self) -> bool:
@@ -261,6 +270,7 @@ class Store(simpy.Store):
         self.readers.clear()
         self.getters.clear()
         self.items.clear()
+        self.taken = self.end = 0
 
 
 def _follows(later: Message, message: Message) -> bool:

@@ -8,8 +8,8 @@ from gpusim.hardware.launch import Launch
 from gpusim.hardware.program import stalls
 from gpusim.hardware.program.timing import LG_PORT
 
-# PC, text, file, line, warp instructions, thread instructions, stalls, producers and counters.
-Row = tuple[int, str, str, int, int, int, dict[str, int], dict[int, int], dict[str, int]]
+# PC, text, file, line, warp instructions, thread instructions, stalls, producers, source and counters.
+Row = tuple[int, str, str, int, int, int, dict[str, int], dict[int, int], str, dict[str, int]]
 
 
 @final
@@ -45,5 +45,16 @@ class Totals:
             counters = {each.name: int(counts[each.column]) for each in PC_COUNTERS if counts[each.column]}
             text = instruction.text or instruction.opcode.name
             self.rows.append(
-                (pc, text, instruction.file, instruction.line, issued, threads, states, producers, counters)
+                (
+                    pc,
+                    text,
+                    instruction.file,
+                    instruction.line,
+                    issued,
+                    threads,
+                    states,
+                    producers,
+                    "",
+                    counters,
+                )
             )

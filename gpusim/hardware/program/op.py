@@ -16,20 +16,20 @@ class Needs:
     def __init__(
         self,
         stall: i64,
-        waits: list[int],
-        writes: list[int],
-        holds: list[int],
-        overwrites: list[int],
+        waits: vec[i64],
+        writes: vec[i64],
+        holds: vec[i64],
+        waits_while_reading: vec[i64],
         guard: i64 = NONE,
         watch: i64 = NONE,
         allowed: i64 = 0,
         watches_first: bool = False,
     ) -> None:
         self.stall: Final = stall  # Cycles until its warp may issue again.
-        self.waits: Final = vec[i64](waits)  # Must be clear before it issues.
-        self.waits_while_reading: Final = vec[i64](waits + overwrites)  # If earlier operands may be unread.
-        self.writes: Final = vec[i64](writes)  # Raised until its result is written.
-        self.holds: Final = vec[i64](holds)  # Raised until its operands are read.
+        self.waits: Final = waits  # Must be clear before it issues.
+        self.waits_while_reading: Final = waits_while_reading  # If earlier operands may be unread.
+        self.writes: Final = writes  # Raised until its result is written.
+        self.holds: Final = holds  # Raised until its operands are read.
         self.guard: Final = guard  # Must have been clear for a while.
         self.watch: Final = watch  # DEPBAR: may have `allowed` results pending.
         self.allowed: Final = allowed
@@ -58,7 +58,7 @@ class Op:
         timing: Timing,
         needs: Needs,
         reason: i64,
-        reads: list[Read],
+        reads: vec[Read],
         constant: i64,
         constant_index: i64,
         operands: i64,
@@ -69,7 +69,7 @@ class Op:
         self.timing: Final = timing
         self.needs: Final = needs
         self.reason: Final = reason  # The state of a warp that waits for it.
-        self.reads: Final = vec[Read](reads)
+        self.reads: Final = reads
         self.constant: Final = constant  # The address of its c[][] operand, or NONE,
         self.constant_index: Final = constant_index  # and the uniform register that is added to it.
         self.operands: Final = operands  # Registers that it sends to the LSU.

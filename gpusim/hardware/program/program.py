@@ -72,34 +72,34 @@ class Program:
         has_constant = instruction.constant != NO_CONSTANT and instruction.opcode.space is not Space.CONSTANT
         # Where the compiler chose a counter, consumers wait on that and do not sit out the latency.
         is_counted = self.dependences.name == "control_bits" and len(needs.writes) + len(needs.holds) > 0
-        sent = [] if timing.kind == WARPGROUP_MMA else [each for each in instruction.sources if each < UR0]
+        sent = 0 if timing.kind == WARPGROUP_MMA else _vector_registers(instruction.sources)
         return Op(
             index,
             instruction.pc,
             timing,
             needs,
             reason=stalls.SHORT_SCOREBOARD if has_fixed_latency and is_counted else timing.reason,
-            reads=self._reads(instruction) if has_fixed_latency and timing.kind == FIXED else [],
+            reads=self._reads(instruction) if has_fixed_latency and timing.kind == FIXED else vec[Read](),
             constant=instruction.constant if has_constant else NONE,
             constant_index=_first_uniform(instruction) if has_constant else NONE,
-            operands=max(1, len(sent)),
-            result_words=len([register for register in instruction.dests if register < UR0]),
+            operands=max(1, sent),
+            result_words=_vector_registers(instruction.dests),
         )
 
-    def _reads(self, instruction: Instruction) -> list[Read]:
-        reads: list[Read] = []
+    def _reads(self, instruction: Instruction) -> vec[Read]:
+        reads = vec[Read](capacity=3)
         for slot, first in enumerate(instruction.slots[:3]):
             if first != NO_REGISTER:
                 is_pair = first + 1 in instruction.sources and first + 1 not in instruction.slots
                 keep = self.dependences.keeps(instruction, slot)
-                reads += [
-                    Read(slot, each, each % self.register_banks, keep)
-                    for each in range(first, first + 1 + is_pair)
-                ]
+                for each in range(first, first + 1 + is_pair):
+                    reads = append(reads, Read(slot, each, each % self.register_banks, keep))
         return reads
 
     def _timing(self, instruction: Instruction) -> Timing:
         opcode = instruction.opcode
+        if (timing := self.timings.get(opcode.name)) is not None:
+            return timing
         if opcode.action is Action.SLEEP:
             cycles = max(1, round(instruction.immediate * self.config.sm.clock / 1e9))
             return Timing(opcode, SLEEP, FREE_PORT, stalls.SLEEPING, cycles)
@@ -114,9 +114,8 @@ class Program:
                 f"{self.kernel.origin}: {opcode.name} is for a TMA, which came with Hopper, but "
                 f"{self.config.name} has none. Choose another config, or add a tma section to this one."
             )
-        timing = self.timings.get(opcode.name)
-        if timing is None:
-            timing = timing_of(opcode, self.config) if opcode.mma is None else self._mma(opcode, opcode.mma)
+        timing = timing_of(opcode, self.config) if opcode.mma is None else self._mma(opcode, opcode.mma)
+        if not _turns_on_operands(opcode):
             self.timings[opcode.name] = timing
         return timing
 
@@ -148,6 +147,15 @@ class Program:
         if cost.note:
             self.notes.append(cost.note)
         return cost
+
+
+def _vector_registers(registers: tuple[int, ...]) -> int:
+    return sum(1 for each in registers if each < UR0)
+
+
+def _turns_on_operands(opcode: Opcode) -> bool:
+    """Whether two instructions with this opcode can differ in their timing."""
+    return opcode.space is Space.CONSTANT or opcode.action is Action.FENCE or opcode.name == "S2R"
 
 
 def _first_uniform(instruction: Instruction) -> i64:

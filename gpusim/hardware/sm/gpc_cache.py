@@ -16,12 +16,14 @@ _LINE_BYTES: Final = 256
 _BANK_LINES: Final = 1024  # Of 64 bytes. The first bank holds a kernel's arguments.
 
 
-def way_there(round_trip: int) -> int:
-    return max(1, round_trip // 2)
+def way_there(config: Architecture, round_trip: int) -> int:
+    """Half of it, less a lead that is the same for code and constants. An SM runs ahead by the way back."""
+    lead = min(config.fetch.miss_latency, config.constant.miss_latency) * 3 // 8
+    return max(1, round_trip // 2 - lead)
 
 
-def way_back(round_trip: int) -> int:
-    return max(1, round_trip - way_there(round_trip))
+def way_back(config: Architecture, round_trip: int) -> int:
+    return max(1, round_trip - way_there(config, round_trip))
 
 
 @final
@@ -37,8 +39,8 @@ class GpcCaches(Unit):
         self.rank: i64 = 3 * config.sm.subcores + 2
         self.ports = vec[Link]([Link(1) for _ in range(config.sm.gpcs)])
         self.code_time, self.constant_time = ticks(fetch.gpc_interval), ticks(config.constant.gpc_interval)
-        self.code_way: i64 = way_back(fetch.miss_latency)
-        self.constant_way: i64 = way_back(config.constant.miss_latency)
+        self.code_way: i64 = way_back(config, fetch.miss_latency)
+        self.constant_way: i64 = way_back(config, config.constant.miss_latency)
         self.cold_latency: i64 = fetch.cold_latency
         self.capacity: i64 = fetch.gpc_size // 2 // _LINE_BYTES  # And as many that the launch brings.
         self.arrivals: list[dict[int, int]] = [{} for _ in range(config.sm.gpcs)]

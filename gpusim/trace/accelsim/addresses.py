@@ -16,6 +16,7 @@ from gpusim.trace.limits import MAX_ADDRESS
 WINDOW_BYTES: Final = 1 << 24  # Of the generic addresses that map to shared or to local memory.
 _MAX_PATTERNS: Final = 1 << 12
 _KEY_BITS: Final = (1 << 40) - 1
+_SHARED: Final = Space.SHARED  # Looked up once, because an enum's attributes are slow.
 
 _patterns: Final[dict[int, Lanes]] = {}  # Shared by all instructions, and so are their footprints.
 
@@ -59,7 +60,7 @@ class Addresses:
         return known.lanes
 
     def _pattern(self, key: i64, space: Space, width: i64, mask: i64, count: i64) -> Lanes:
-        key = key << 10 ^ width << 1 ^ (1 if space is Space.SHARED else 0)
+        key = key << 10 ^ width << 1 ^ i64(space is _SHARED)
         lanes = _patterns.get(key)
         if lanes is None or not self._fits(lanes, space, width, mask):
             if len(_patterns) >= _MAX_PATTERNS:

@@ -3,10 +3,11 @@
 [line] PC mask ndst [dst] opcode nsrc [src ...] width [encoding addresses ...] [tail]
 """
 
-from typing import Final
+from typing import Final, final
+
+from mypy_extensions import mypyc_attr
 
 from gpusim.isa.instruction import Instruction
-from gpusim.isa.opcode import Action
 from gpusim.trace.accelsim.operands import Form, LineError, form_of
 from gpusim.trace.limits import MAX_ADDRESS, MAX_BARRIERS, MAX_BLOCK_THREADS
 
@@ -20,6 +21,8 @@ LACKS_ADDRESS: Final = "no address starting with 0x follows the address encoding
 _SMALL: Final = {str(number): number for number in range(257)}
 
 
+@final
+@mypyc_attr(acyclic=True)
 class Fields:
     """A line without its mask, and cut after the 0x of its first address."""
 
@@ -49,7 +52,7 @@ class Fields:
                 self.encoding = encoding
             elif encoding != LIST:  # A list is empty if no lane is active.
                 raise LineError(LACKS_ADDRESS)
-        elif self.form.opcode.action is Action.PREFETCH:  # Without its addresses it can do nothing.
+        elif self.form.is_prefetch:  # Without its addresses it can do nothing.
             self.form, self._tail = form_of("CCTL"), tokens[end + 1 :]
         elif self.form.lane_mask and not self.form.reads_constant and not self.form.is_mbarrier:
             raise LineError(f"{self.form.name} has an access width of 0, and so no addresses")

@@ -40,8 +40,8 @@ class Lines:
         self.position = self._line_end(self.position) + 1
 
     def skip_to(self, mark: str) -> None:
-        """Skip the lines before the next one that starts with it, or all that are left."""
-        found = self.text.find("\n" + mark, max(0, self.position - 1))
+        """After a line, skip to the next one that starts with it, or to the end."""
+        found = self.text.find("\n" + mark, self.position - 1)
         end: i64 = len(self.text) if found < 0 else found + 1
         self.number += self.text.count("\n", self.position, end)
         self.position = end
@@ -62,7 +62,7 @@ class Lines:
         return read_i64_le(self.codes, self.position + offset)
 
     def goes_on_as(self, expected: bytes, gap: i64) -> bool:
-        """Whether the text from here is that, but for the word at `gap`. A word or more must follow the gap."""
+        """Whether the text from here is that, but for the word at `gap`, which another must follow."""
         codes, position, size = self.codes, self.position, i64(len(expected))
         if position + size > len(codes):
             return False

@@ -67,6 +67,7 @@ class Form:
         self.is_generic = self.space is Space.GENERIC
         self.is_copy = self.opcode.action is Action.ASYNC_COPY
         self.is_barrier = self.opcode.action in (Action.BARRIER, Action.BARRIER_ARRIVE)
+        self.is_prefetch = self.opcode.action is Action.PREFETCH
         self.is_exit = self.opcode.action is Action.EXIT
         self._dest_span = shape.dest
         self._source_spans = shape.sources

@@ -45,7 +45,7 @@ def test_a_unit_works_through_its_shortest_wires_latency_at_once():
         """The process of a unit, written out."""
 
         def run(self):
-            while store.items:
+            while store.end:
                 yield store.batch(1000)
                 seen.append((rig.env.now, [message.due for message in iter(store.take, None)]))
 

@@ -8,7 +8,7 @@ import simpy
 
 from gpusim.config.schema import Architecture
 from gpusim.hardware.engine.environment import Environment
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.frontend.stream import Stream
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.observe.sampler import Sampler

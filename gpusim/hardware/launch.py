@@ -7,8 +7,9 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.engine.counters import PC_COLUMNS
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.engine.series import Series
-from gpusim.hardware.engine.store import NEVER, Store
+from gpusim.hardware.engine.store import Store
 from gpusim.hardware.ledger import Ledger, tallies_for
 from gpusim.hardware.program import stalls
 from gpusim.hardware.program.occupancy import Occupancy

@@ -7,8 +7,9 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.engine.counters import Tallies
 from gpusim.hardware.engine.log import Log
+from gpusim.hardware.engine.message import Message
 from gpusim.hardware.engine.series import Series
-from gpusim.hardware.engine.store import Message, Store
+from gpusim.hardware.engine.store import Store
 
 
 def tallies_for(config: Architecture) -> Tallies:

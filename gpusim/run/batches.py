@@ -37,7 +37,7 @@ class Runner(ExitStack):
         self._progress = progress
         self._gpu: Gpu | None = None
         self._twins = Twins()
-        self._next_collection = 0.0
+        self._next_collection = time.monotonic() + 1
         self._estimator = None
         if options.fast_budget:
             from gpusim.run.fast.estimate import Estimator  # Here, as it loads NumPy.

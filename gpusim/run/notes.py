@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from gpusim.hardware.engine.log import MAX_EVENTS
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.launch import Launch
 from gpusim.isa.opcode import Action
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpusim
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.gpu import Gpu
 from gpusim.run.detailed import Options, run_detailed
 from gpusim.trace.block import RANK_SHIFT

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from gpusim.hardware.core.pipes import Ports
 from gpusim.hardware.core.warp import Warp
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.program import stalls
 from gpusim.hardware.program.timing import MIO_PORT
 from gpusim.plugins import scheduler

@@ -6,7 +6,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.core.account import Account
 from gpusim.hardware.core.small_cache import Fill
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.program import stalls
 from gpusim.hardware.program.op import Op
 from gpusim.hardware.program.timing import NONE

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.hardware.core.warp import Warp
 from gpusim.hardware.engine.counters import PC_COLUMNS, PcCounter
 from gpusim.hardware.engine.link import Credits
-from gpusim.hardware.engine.store import Message
+from gpusim.hardware.engine.message import Message
 from gpusim.plugins.access import Access
 from gpusim.trace.block import Async, Sync
 from gpusim.trace.lanes import Lanes

@@ -9,7 +9,8 @@ from gpusim.config.schema import Mio
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.core.pipes import Ports
 from gpusim.hardware.engine.link import Credits
-from gpusim.hardware.engine.store import NEVER, Store, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.program.timing import BARRIER, LG_PORT, MIO_PORT, MMA_PORT
 
 

@@ -7,7 +7,8 @@ from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
 from gpusim.hardware.engine.counters import counter
-from gpusim.hardware.engine.store import NEVER, Message, Wire
+from gpusim.hardware.engine.message import NEVER, Message
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.launch import Launch
 
 _LAUNCH_SHIFT: Final = 32  # Launches have separate code and constants.

@@ -17,8 +17,9 @@ from gpusim.hardware.core.warp import Warp, WarpExit, WarpStart
 from gpusim.hardware.engine.counters import counter
 from gpusim.hardware.engine.link import Link
 from gpusim.hardware.engine.log import Probe
+from gpusim.hardware.engine.message import NEVER, Message
 from gpusim.hardware.engine.series import series
-from gpusim.hardware.engine.store import NEVER, Message, Store, Wire
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.program import stalls, timing
 from gpusim.hardware.program.op import Op

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.hardware.core.account import Account, Timeline
 from gpusim.hardware.core.hazards import Hazards
 from gpusim.hardware.core.holds import Holds
-from gpusim.hardware.engine.store import Message
+from gpusim.hardware.engine.message import Message
 from gpusim.hardware.launch import Launch
 from gpusim.plugins import scheduler
 from gpusim.trace.block import Async, Sync, WarpTrace

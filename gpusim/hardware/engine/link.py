@@ -5,7 +5,8 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-from gpusim.hardware.engine.store import NEVER, Store
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Store
 
 TICK_BITS: Final = 12  # Rates need not be whole cycles, so they are kept in fractions of one: ticks.
 

@@ -5,7 +5,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 
 MAX_EVENTS: Final = 5_000_000  # In one run.
 

@@ -5,7 +5,8 @@ from typing import final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from gpusim.hardware.engine.store import NEVER, Store, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 
 

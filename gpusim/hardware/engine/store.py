@@ -14,12 +14,11 @@ import simpy
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
+from gpusim.hardware.engine.calendar import Calendar
 from gpusim.hardware.engine.events import finished_put, fire, schedule, waiting_get
+from gpusim.hardware.engine.message import NEVER, Message, stamp
 from gpusim.hardware.engine.process import EndlessProcess
 
-NEVER: Final[i64] = 1 << 44
-_SENDER_BITS: Final = 17
-_KEPT: Final = 16  # Places that a store leaves empty at its front, before it moves the messages up.
 _ALARMS: Final = 256  # The cycles ahead for which an agenda finds the alarm that it has set already.
 
 # SimPy's priorities. Plain processes go first in each cycle, so what they send can arrive in that same cycle.
@@ -27,14 +26,6 @@ PLAIN: Final = 1
 UNITS: Final = 2
 
 
-@mypyc_attr(acyclic=True)
-class Message:
-    due: i64 = 0
-    order: i64 = 0  # The due cycle, then the sender: the arbitration among equal arrivals.
-    serial: i64 = 0  # Then the order in which that sender sent them.
-
-
-_GONE: Final = Message()
 _NO_STEPS: Final[Iterator[Any]] = iter(())
 
 
@@ -100,14 +91,9 @@ class Store(simpy.Store):
     def __init__(self, agenda: Agenda) -> None:
         # SimPy's constructor looks through the whole class for methods to bind, and a chip has many.
         self._env, self._capacity, self.put_queue, self.get_queue = agenda.env, math.inf, [], []
-        self.items: list[Message] = []
         self.getters: list[Any] = self.get_queue
         self.agenda: Final = agenda
-        self.taken: i64 = 0  # The messages are `items[taken:end]`. Resizing the list for each would be slow.
-        self.end: i64 = 0
-        self.first_due = NEVER
-        self.last_order: i64 = 0
-        self.overtaken: i64 = 0  # How many messages the last one that came out of order went before.
+        self.calendar: Final = Calendar()
         self.window = agenda.look_ahead
         self.beat: i64 = 1
         self.horizon: i64 = 0  # Everything due before this cycle has been handed over.
@@ -133,86 +119,29 @@ class Store(simpy.Store):
         """The next message, in the cycle at which it arrives."""
         self.window = self.beat = 1
         event = waiting_get(self)
-        self.wake(max(self.first_due, self.agenda.now()))
+        self.wake(max(self.calendar.first_due, self.agenda.now()))
         return event
 
     def send(self, message: Message, due: i64, sender: i64) -> None:
         self.agenda.sent += 1
         message.serial = self.agenda.sent
-        self._stamp(message, due, sender)
-        if self.end == 0 or self.last_order <= message.order:
-            self._put_at(self.end, message)
-        else:
-            self._put_at(self._place_after(message.order), message)
+        self.relay(message, due, sender)
 
     def relay(self, message: Message, due: i64, sender: i64) -> None:
         """Pass a message on in its first sender's name, so that it keeps its place among equal arrivals."""
-        self._stamp(message, due, sender)
-        items = self.items
-        place = self._place_after(message.order)
-        while place > self.taken and _follows(items[place - 1], message):
-            place -= 1
-        self._put_at(place, message)
-
-    def _put_at(self, place: i64, message: Message) -> None:
-        if place == self.end:
-            self.last_order = message.order
-        if place == self.end < len(self.items):
-            self.items[place] = message
-        else:
-            self.items.insert(place, message)
-            if len(self.items) > self.end + 1:
-                self.items.pop()
-        self.end += 1
-
-    def _stamp(self, message: Message, due: i64, sender: i64) -> None:
         assert due >= self.horizon, "a message was sent into its reader's past"
-        message.due = due
-        message.order = due << _SENDER_BITS | sender
-        self.first_due = min(self.first_due, due)
+        stamp(message, due, sender)
+        self.calendar.add(message, message.serial == self.agenda.sent)
         self.wake(due)
-
-    def _place_after(self, order: i64) -> i64:
-        """A sender's messages mostly follow one another, so the search widens from the last one's place."""
-        items = self.items
-        first, count = self.taken, self.end
-        low = high = max(first, count - self.overtaken)
-        step: i64 = 1
-        while low > first and items[low - 1].order > order:
-            high, low, step = low - 1, max(first, low - step), 2 * step
-        while high < count and items[high].order <= order:
-            low, high, step = high + 1, min(count, high + step), 2 * step
-        while low < high:
-            middle = (low + high) >> 1
-            if items[middle].order <= order:
-                low = middle + 1
-            else:
-                high = middle
-        self.overtaken = count - low
-        return low
 
     def batch(self, deadline: i64 = NEVER) -> simpy.Event:
         """Fires when a message is due, or at `deadline`. The reader can then work up to `horizon`."""
-        self.wake(min(deadline, self.first_due))
+        self.wake(min(deadline, self.calendar.first_due))
         return self.arrival
 
     def take(self) -> Message | None:
         """The next message of the batch, which is all that arrive before `horizon`."""
-        return self._take_first() if self.first_due < self.horizon else None
-
-    def _take_first(self) -> Message:
-        items = self.items
-        message = items[self.taken]
-        items[self.taken] = _GONE
-        self.taken += 1
-        if self.taken > _KEPT and 2 * self.taken > self.end:
-            del items[: self.taken]
-            self.taken, self.end = 0, self.end - self.taken
-        if self.taken < self.end:
-            self.first_due = items[self.taken].due
-        else:
-            self.taken, self.end, self.first_due = 0, 0, NEVER
-        return message
+        return self.calendar.take() if self.calendar.first_due < self.horizon else None
 
     def take_credit(self) -> bool:
         """Whether a credit that its reader was waiting for has come back."""
@@ -245,11 +174,11 @@ class Store(simpy.Store):
             self.horizon = min(now + self.window, limit)
             self._resume_reader()
             return
-        while self.getters and self.first_due <= now:
-            fire(self.getters.pop(0), self._take_first())
+        while self.getters and self.calendar.first_due <= now:
+            fire(self.getters.pop(0), self.calendar.take())
         self.wake_at = NEVER
         if self.getters:
-            self.wake(self.first_due)
+            self.wake(self.calendar.first_due)
 
     def _resume_reader(self) -> None:
         if self.process is None:
@@ -269,16 +198,7 @@ class Store(simpy.Store):
         self.process, self.steps = None, _NO_STEPS
         self.readers.clear()
         self.getters.clear()
-        self.items.clear()
-        self.taken = self.end = 0
-
-
-def _follows(later: Message, message: Message) -> bool:
-    return later.order == message.order and later.serial > message.serial
-
-
-def sender_of(message: Message) -> i64:
-    return message.order & (1 << _SENDER_BITS) - 1
+        self.calendar.clear()
 
 
 @final

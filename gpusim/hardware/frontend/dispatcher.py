@@ -9,7 +9,8 @@ from gpusim.config.derived import cluster_groups
 from gpusim.config.schema import Architecture
 from gpusim.errors import InputError
 from gpusim.hardware.engine.link import Link
-from gpusim.hardware.engine.store import NEVER, Message, Store, Wire
+from gpusim.hardware.engine.message import NEVER, Message
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.frontend.resources import Block, Grid, SmResources
 from gpusim.hardware.launch import Launch

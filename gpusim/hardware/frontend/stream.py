@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import simpy
 
-from gpusim.hardware.engine.store import NEVER, Store
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Store
 from gpusim.hardware.engine.unit import Process
 from gpusim.hardware.launch import Launch
 

@@ -8,7 +8,8 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.config.schema import Architecture, Cluster
 from gpusim.hardware.engine.counters import counter
 from gpusim.hardware.engine.link import Link
-from gpusim.hardware.engine.store import Message, Store, Wire
+from gpusim.hardware.engine.message import Message
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.ledger import Ledger
 

@@ -9,8 +9,9 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.config.schema import Architecture
 from gpusim.hardware.engine.counters import counter
 from gpusim.hardware.engine.link import TICK_BITS
+from gpusim.hardware.engine.message import NEVER, Message
 from gpusim.hardware.engine.series import series
-from gpusim.hardware.engine.store import NEVER, Message, Store
+from gpusim.hardware.engine.store import Store
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.memory.address_map import AddressMap
 from gpusim.hardware.memory.packet import WRITE, Packet, count_sectors

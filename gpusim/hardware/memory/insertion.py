@@ -9,7 +9,8 @@ from typing import Final, NamedTuple, final
 from mypy_extensions import i64
 
 from gpusim.hardware.engine.environment import Environment
-from gpusim.hardware.engine.store import Store, Wire, sender_of
+from gpusim.hardware.engine.message import sender_of
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process
 from gpusim.hardware.ledger import Ledger
 from gpusim.hardware.memory.address_map import AddressMap

@@ -2,9 +2,9 @@
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
+from gpusim.hardware.memory.backlog import Backlog
 from gpusim.hardware.memory.cache import Cache
 from gpusim.hardware.memory.packet import READ, REDUCTION, WRITE, Packet
 
@@ -16,21 +16,20 @@ class Intake:
     def __init__(self, cache: Cache, index: i64) -> None:
         self.cache: Final = cache
         self.index: Final = index
-        self.waiting = vec[Packet]()
+        self.waiting: Final = Backlog()
 
     def admits(self, packet: Packet) -> bool:
         """If not, `release` gives it back."""
-        if len(self.waiting) == 0 and not self._must_wait(packet):
+        if self.waiting.count == 0 and not self._must_wait(packet):
             return True
-        self.waiting = append(self.waiting, packet)
+        self.waiting.add(packet)
         return False
 
     def release(self) -> Packet | None:
         """The oldest, if it can now go on."""
-        if len(self.waiting) == 0 or self._must_wait(self.waiting[0]):
+        if self.waiting.count == 0 or self._must_wait(self.waiting.oldest()):
             return None
-        self.waiting, packet = pop(self.waiting, 0)
-        return packet
+        return self.waiting.take()
 
     def _must_wait(self, packet: Packet) -> bool:
         # An atomic changes only the line's home, and not its copy.

@@ -2,7 +2,6 @@
 
 from typing import Final, NamedTuple, final
 
-from librt.vecs import append, pop, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.config.schema import Architecture
@@ -13,6 +12,7 @@ from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.memory.address_map import AddressMap
 from gpusim.hardware.memory.atomics import AtomicUnit
+from gpusim.hardware.memory.backlog import Backlog
 from gpusim.hardware.memory.cache import Cache, Line
 from gpusim.hardware.memory.cleaning import Cleaner
 from gpusim.hardware.memory.coalescer import Coalescer
@@ -95,7 +95,7 @@ class L2Slice(Unit):
         self.idle_credits = self.dram_credits * 3 // 4  # With fewer, DRAM counts as busy.
         self.from_sms: Final = Intake(cache, index)
         self.from_fabric: Final = Intake(cache, index)
-        self.stalled = vec[Packet]()  # Requests behind a miss that has no credit.
+        self.stalled: Final = Backlog()  # Requests behind a miss that has no credit.
         self.coalescer: Final = Coalescer(config.l2, config.sm.gpcs)
         self.cleaner: Final = Cleaner(config.l2, cache)
         self.flags: Final = Flags()
@@ -142,8 +142,8 @@ class L2Slice(Unit):
             self._prefetch(packet, cycle)
         elif packet.home != self.index and packet.kind != FLUSH:
             self._as_copy(packet, cycle)
-        elif len(self.stalled) or self.dram_credits <= 0:
-            self.stalled = append(self.stalled, packet)
+        elif self.stalled.count or self.dram_credits <= 0:
+            self.stalled.add(packet)
         else:
             self._as_home(packet, cycle)
 
@@ -335,9 +335,8 @@ class L2Slice(Unit):
                 self._write_back(due, fetch, cycle)
         if line is None or fetch.home == self.index:
             self.dram_credits += 1
-            while len(self.stalled) and self.dram_credits > 0:
-                self.stalled, packet = pop(self.stalled, 0)
-                self._as_home(packet, cycle)
+            while self.stalled.count and self.dram_credits > 0:
+                self._as_home(self.stalled.take(), cycle)
         fetch.ledger.release(cycle)
 
     def _serve(self, packet: Packet, cycle: i64) -> None:

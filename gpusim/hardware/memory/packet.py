@@ -5,7 +5,8 @@ from typing import Final
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.engine.link import Credits
-from gpusim.hardware.engine.store import Message, Wire
+from gpusim.hardware.engine.message import Message
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.ledger import Ledger
 from gpusim.plugins.access import Access
 from gpusim.trace.block import Sync

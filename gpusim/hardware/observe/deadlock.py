@@ -3,7 +3,7 @@
 
 from gpusim.errors import PluginError, SimulationError
 from gpusim.hardware.core.warp import Warp
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.program import stalls
 from gpusim.hardware.topology import Topology

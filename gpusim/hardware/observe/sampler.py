@@ -7,7 +7,7 @@ import simpy
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.program import stalls
 from gpusim.hardware.topology import Topology

@@ -27,6 +27,7 @@ from gpusim.isa.opcode import Action
 _BEING_READ: Final = 1024  # Added to a register's number.
 _COPY_GROUPS: Final = 2048
 _MMA_GROUPS: Final = 2049
+_RUN: Final = 4  # Neighbours that are numbered together, and so share a line of the host's cache.
 # Looked up once, because an enum's attributes are slow.
 _WARPGROUP_WAIT: Final = Action.WARPGROUP_WAIT
 _EXIT: Final = Action.EXIT
@@ -37,14 +38,14 @@ class Dependences:
 
     def __init__(self) -> None:
         self.count: i64 = 0  # Of the hazards so far.
-        self.numbers: Final = vec[i64]([NONE] * (_MMA_GROUPS + 1))
+        self.firsts: Final = vec[i64]([NONE] * (_MMA_GROUPS // _RUN + 1))  # The first number of each run.
 
     def hazard(self, key: i64) -> i64:
         """Number the hazards densely, so that a warp keeps state only for those its kernel uses."""
-        if self.numbers[key] == NONE:
-            self.numbers[key] = self.count
-            self.count += 1
-        return self.numbers[key]
+        if self.firsts[key // _RUN] == NONE:
+            self.firsts[key // _RUN] = self.count
+            self.count += _RUN
+        return self.firsts[key // _RUN] + key % _RUN
 
     def hazards_of(self, keys: tuple[int, ...], offset: i64 = 0) -> vec[i64]:
         return vec[i64]([self.hazard(key + offset) for key in keys])

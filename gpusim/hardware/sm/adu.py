@@ -9,7 +9,8 @@ from gpusim.config.schema import Architecture
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.core.small_cache import Fill, SmallCache
 from gpusim.hardware.engine.link import TICK_BITS, Link, ticks
-from gpusim.hardware.engine.store import NEVER, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.program.program import CONSTANT_LINE_BITS
 from gpusim.hardware.program.timing import INDEXED_CONSTANT
 from gpusim.hardware.sm.blocks import BlockTable

@@ -10,7 +10,8 @@ from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.core.warp import WarpExit, WarpStart
 from gpusim.hardware.engine.counters import counter
 from gpusim.hardware.engine.log import Probe
-from gpusim.hardware.engine.store import Message, Wire
+from gpusim.hardware.engine.message import Message
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.memory.cluster_network import Outlet
 from gpusim.hardware.program import stalls, timing

@@ -6,7 +6,8 @@ from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
 from gpusim.hardware.core.small_cache import Fill, rank_at_gpc
-from gpusim.hardware.engine.store import NEVER, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.program.timing import transit
 
 

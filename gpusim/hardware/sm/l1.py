@@ -8,8 +8,9 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.engine.counters import PcCounter, counter
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.engine.series import series
-from gpusim.hardware.engine.store import NEVER, Wire
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.ledger import Ledger
 from gpusim.hardware.memory.cache import Cache, Geometry, Line
 from gpusim.hardware.memory.evictions import Evictions

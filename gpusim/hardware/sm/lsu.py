@@ -8,7 +8,8 @@ from mypy_extensions import i64
 from gpusim.config.schema import Architecture
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.engine.counters import PcCounter, counter
-from gpusim.hardware.engine.store import NEVER, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Wire
 from gpusim.hardware.memory.packet import ATOMIC, FLUSH, READ, Packet
 from gpusim.hardware.program import timing
 from gpusim.hardware.sm.blocks import BlockTable
@@ -53,7 +54,7 @@ class Lsu:
         self.free_at: i64 = 0
         self.tags_free_at: i64 = 0
         self.banks_free_at: i64 = 0  # When the last shared-memory access is through the data array.
-        self.copies: dict[int, Copies] = {}  # By warp slot,
+        self.copies: Final = vec[Copies | None]([None] * config.sm.max_warps)  # By warp slot,
         self.fences: dict[int, Issued] = {}  # as are the fences that wait for their warp's writes.
 
     def enqueue(self, issued: Issued) -> None:
@@ -239,7 +240,7 @@ class Lsu:
         self.data.answer(issued, issued.wavefronts, start, latency)
 
     def _copies(self, issued: Issued) -> Copies:
-        copies = self.copies.get(issued.warp.slot)
+        copies = self.copies[issued.warp.slot]
         if copies is None:
             copies = self.copies[issued.warp.slot] = Copies()
         return copies

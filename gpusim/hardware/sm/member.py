@@ -5,7 +5,7 @@ from typing import final
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.core.issued import Issued
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.ledger import Ledger
 from gpusim.hardware.memory.cluster_network import Parcel
 from gpusim.hardware.sm.mbarrier import Mbarrier

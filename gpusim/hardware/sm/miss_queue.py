@@ -8,7 +8,8 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.config.schema import Architecture
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.engine.link import TICK_BITS, Credits, Link
-from gpusim.hardware.engine.store import NEVER, Store, Wire
+from gpusim.hardware.engine.message import NEVER
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.memory.cache import Line
 from gpusim.hardware.memory.packet import REDUCTION, WRITE, Packet
 

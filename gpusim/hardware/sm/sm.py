@@ -8,7 +8,8 @@ from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.core.small_cache import CONSTANT, Fill
 from gpusim.hardware.core.warp import WarpExit
 from gpusim.hardware.engine.counters import counter
-from gpusim.hardware.engine.store import NEVER, Message, Store, Wire
+from gpusim.hardware.engine.message import NEVER, Message
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.memory.cluster_network import Parcel

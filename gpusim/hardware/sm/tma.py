@@ -9,7 +9,8 @@ from gpusim.config.schema import Architecture
 from gpusim.hardware.core.issued import Issued
 from gpusim.hardware.engine.counters import counter
 from gpusim.hardware.engine.link import Link, ticks
-from gpusim.hardware.engine.store import NEVER, Message, Store, Wire
+from gpusim.hardware.engine.message import NEVER, Message
+from gpusim.hardware.engine.store import Store, Wire
 from gpusim.hardware.engine.unit import Process, Unit
 from gpusim.hardware.memory.cluster_network import Outlet
 from gpusim.hardware.memory.packet import ALL_SECTORS, PREFETCH, READ, REDUCTION, WRITE, Packet, count_sectors

@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
-from gpusim.hardware.engine.store import NEVER
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.memory.packet import count_sectors
 from gpusim.hardware.sm.miss_queue import Miss, MissQueue
 

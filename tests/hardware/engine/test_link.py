@@ -2,8 +2,8 @@ from rig import Rig
 
 from gpusim.hardware.core.subcore import ISSUES
 from gpusim.hardware.engine.link import Credits, Link, ticks
+from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.engine.series import Series
-from gpusim.hardware.engine.store import NEVER
 
 
 def test_a_link_carries_the_fraction_of_a_cycle_over():

@@ -2,9 +2,10 @@
 
 from rig import Rig
 
+from gpusim.hardware.engine.message import Message
 from gpusim.hardware.engine.neighbourhood import Neighbourhood
 from gpusim.hardware.engine.process import EndlessProcess
-from gpusim.hardware.engine.store import Message, Store, Wire
+from gpusim.hardware.engine.store import Store, Wire
 
 
 def test_neighbours_take_turns_until_a_message_from_outside_could_come():

@@ -3,8 +3,9 @@ import random
 import simpy
 from rig import Rig
 
+from gpusim.hardware.engine.message import NEVER, Message
 from gpusim.hardware.engine.port import Port
-from gpusim.hardware.engine.store import Message, Store, Wire
+from gpusim.hardware.engine.store import Store, Wire
 
 
 def test_put_and_get_are_those_of_a_simpy_store():
@@ -45,7 +46,7 @@ def test_a_unit_works_through_its_shortest_wires_latency_at_once():
         """The process of a unit, written out."""
 
         def run(self):
-            while store.end:
+            while store.calendar.first_due != NEVER:
                 yield store.batch(1000)
                 seen.append((rig.env.now, [message.due for message in iter(store.take, None)]))
 

@@ -39,6 +39,7 @@ class Fill(Message):
         self.back = back
         self.ready_at: i64 = NEVER
         self.prefetched = False  # Whether the lines after it have been asked for.
+        self.waiters = vec[Fill]()  # Requests from the level above, until it has come.
 
 
 @final

@@ -2,6 +2,7 @@
 
 from typing import final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from gpusim.config.schema import Architecture
@@ -22,22 +23,29 @@ class InstructionCache:
         self.back = back
         self.rank = rank_at_gpc(config, sm, config.sm.subcores)
         self.lines: dict[int, Fill] = {}
-        self.waiting: dict[Fill, list[Fill]] = {}  # The sub-cores' requests, behind each of its own.
+        self.keys = vec[i64]()  # A ring, in the order of their arrival.
+        self.arrivals: i64 = 0
 
     def serve(self, request: Fill) -> None:
-        line = self.lines.get(request.key)
-        if line is None:
-            if len(self.lines) >= self.capacity:
-                del self.lines[next(iter(self.lines))]
-            line = self.lines[request.key] = Fill(request.key, request.launch, request.sm, self.back)
-            self.waiting[line] = [request]
-            self.gpc.send(line, request.due, self.rank)
-        elif line.ready_at == NEVER:
-            self.waiting[line].append(request)
+        line = self.lines.get(request.key) or self._fetch(request)
+        if line.ready_at == NEVER:
+            line.waiters = append(line.waiters, request)
         else:
             request.back.deliver_at(request, request.due + self.delay, 0)
 
     def filled(self, line: Fill) -> None:
         line.ready_at = line.due
-        for request in self.waiting.pop(line):
+        for request in line.waiters:
             request.back.deliver_at(request, line.due + self.delay, 0)
+        line.waiters = vec[Fill]()
+
+    def _fetch(self, request: Fill) -> Fill:
+        if self.arrivals < self.capacity:
+            self.keys = append(self.keys, request.key)
+        else:
+            del self.lines[self.keys[self.arrivals % self.capacity]]
+            self.keys[self.arrivals % self.capacity] = request.key
+        self.arrivals += 1
+        line = self.lines[request.key] = Fill(request.key, request.launch, request.sm, self.back)
+        self.gpc.send(line, request.due, self.rank)
+        return line

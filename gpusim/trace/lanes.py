@@ -54,8 +54,10 @@ class Lanes:
         # Footprints depend only on the low bits of the base, its phase. Most patterns meet just one.
         self._phase: i64 = -1
         self._lines = vec[i64]()
-        self._lines_by_phase: dict[int, vec[i64]] | None = None
-        self._repeats_by_phase: dict[int, list[int]] | None = None
+        self._phases = vec[i64]()  # Earlier ones,
+        self._lines_by_phase = vec[vec[i64]]()  # and their lines.
+        self._repeats_phase: i64 = -1
+        self._repeats = vec[i64]()
         self._bank_phase: i64 = -1
         self._bank_action: Action | None = None
         self._wavefronts: i64 = 0
@@ -85,17 +87,18 @@ class Lanes:
             self._change_phase(phase)
         return self._lines
 
-    def repeats(self, base: int) -> list[int]:
+    def repeats(self, base: i64) -> vec[i64]:
         """For each entry of `lines`, the most lanes that point at one address in that line."""
-        if self._repeats_by_phase is None:
-            self._repeats_by_phase = {}
         phase = base & 127
-        repeats = self._repeats_by_phase.get(phase)
-        if repeats is None:
-            most = {} if self.is_local else _most_repeats(phase, self.packed)
-            repeats = [most.get(entry >> 4, 1) for entry in self.lines(base)]
-            self._repeats_by_phase[phase] = repeats
-        return repeats
+        if phase != self._repeats_phase:
+            lines = self.lines(base)
+            self._repeats_phase, self._repeats = phase, vec[i64]([1] * len(lines))
+            if not self.is_local and self.distinct() < len(self.packed):
+                for offset in self.distinct_offsets():
+                    position = _position_of(lines, phase + offset >> 7)
+                    lanes: i64 = sum(1 for each in self.packed if each == offset)
+                    self._repeats[position] = max(self._repeats[position], lanes)
+        return self._repeats
 
     def wavefronts(self, base: i64, action: Action) -> i64:
         """How many passes through the banks a shared-memory access takes."""
@@ -129,6 +132,7 @@ class Lanes:
     def distinct_offsets(self) -> vec[i64]:
         """In the order of the lanes."""
         if len(self._distinct) == 0:
+            self._distinct = vec[i64](capacity=len(self.packed))
             for offset in self.packed:
                 if offset not in self._distinct:
                     self._distinct = append(self._distinct, offset)
@@ -142,29 +146,26 @@ class Lanes:
         elif phase != self._filled_phase:
             lines = self.lines(base)
             self._filled_phase, self._filled = phase, vec[i64]([0] * len(lines))
-            position: i64 = 0
             for offset in self.distinct_offsets():
-                while lines[position] >> 4 != phase + offset >> 7:
-                    position = position + 1 if position + 1 < len(lines) else 0
-                self._filled[position] += self.width
+                self._filled[_position_of(lines, phase + offset >> 7)] += self.width
         return self._filled
 
     def _change_phase(self, phase: i64) -> None:
-        known = self._lines_by_phase
-        if self._phase >= 0:
-            if known is None:
-                known = self._lines_by_phase = {}
-            known[self._phase] = self._lines
+        if self._phase >= 0 and self._phase not in self._phases:
+            self._phases = append(self._phases, self._phase)
+            self._lines_by_phase = append(self._lines_by_phase, self._lines)
         self._phase = phase
-        if known is not None and phase in known:
-            self._lines = known[phase]
-        elif self.rows is not None:
+        for position, earlier in enumerate(self._phases):
+            if earlier == phase:
+                self._lines = self._lines_by_phase[position]
+                return
+        if self.rows is not None:
             self._lines = _cover(phase, self.rows)[0]
         else:
             self._lines = self._local_lines(phase) if self.is_local else self._global_lines(phase)
 
     def _global_lines(self, phase: i64) -> vec[i64]:
-        lines = vec[i64]()
+        lines = vec[i64](capacity=4)
         last_byte: i64 = self.width - 1
         for offset in self.packed:
             address = phase + offset
@@ -200,14 +201,20 @@ def count_lanes(mask: i64) -> i64:
     return (mask + (mask >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24 & 63
 
 
-def _touched(lines: vec[i64], distance: i64, sector: i64) -> vec[i64]:
+def _position_of(lines: vec[i64], distance: i64) -> i64:
+    """Or -1. It searches backwards, as neighbouring lanes usually share a line."""
     position: i64 = len(lines) - 1
-    while position >= 0:  # Backwards, as neighbouring lanes usually share a line.
-        if lines[position] >> 4 == distance:
-            lines[position] |= 1 << sector
-            return lines
+    while position >= 0 and lines[position] >> 4 != distance:
         position -= 1
-    return append(lines, distance << 4 | 1 << sector)
+    return position
+
+
+def _touched(lines: vec[i64], distance: i64, sector: i64) -> vec[i64]:
+    position = _position_of(lines, distance)
+    if position < 0:
+        return append(lines, distance << 4 | 1 << sector)
+    lines[position] |= 1 << sector
+    return lines
 
 
 def _cover(phase: i64, rows: Rows) -> tuple[vec[i64], vec[i64]]:
@@ -227,15 +234,3 @@ def _cover(phase: i64, rows: Rows) -> tuple[vec[i64], vec[i64]]:
                 lines, filled = append(lines, start >> 7 << 4 | sectors), append(filled, stop - start)
             start = stop
     return lines, filled
-
-
-def _most_repeats(phase: int, offsets: vec[i64]) -> dict[int, int]:
-    hits: dict[int, int] = {}
-    most: dict[int, int] = {}
-    for offset in offsets:
-        count = hits.get(offset, 0) + 1
-        hits[offset] = count
-        line = (phase + offset) >> 7
-        if count > most.get(line, 1):
-            most[line] = count
-    return most

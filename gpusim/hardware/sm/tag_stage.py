@@ -59,7 +59,7 @@ class TagStage:
         if len(entries) == 1 and self.line_size >= 128:
             return 1
         first = self.first_segment(issued, lanes)
-        lines = vec[i64]()
+        lines = vec[i64](capacity=len(entries))
         for entry in entries if self.line_size >= 128 else _split(entries, self.line_size):
             line = (first + (entry >> 4) << 2 | _lowest(entry)) >> self.sector_bits
             if self.line_size <= 128 or line not in lines:

@@ -65,14 +65,13 @@ class Addresses:
         if lanes is None or not self._fits(lanes, space, width, mask):
             if len(_patterns) >= _MAX_PATTERNS:
                 _patterns.clear()
-            offsets = tuple([int(self._offsets[rank]) for rank in range(count)])
-            lanes = _patterns[key] = Lanes(space, width, mask, offsets)
+            lanes = _patterns[key] = Lanes(space, width, mask, self._offsets[:count])
         return lanes
 
     def _fits(self, lanes: Lanes, space: Space, width: i64, mask: i64) -> bool:
         if lanes.space is not space or lanes.width != width or lanes.mask != mask:
             return False
-        return all(offset == self._offsets[rank] for rank, offset in enumerate(lanes.offsets))
+        return all(offset == self._offsets[rank] for rank, offset in enumerate(lanes.packed))
 
 
 def _next_lane(lines: Lines, known: KnownLine) -> Lines:

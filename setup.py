@@ -31,6 +31,9 @@ _LINUX_FLAGS = ("-fvisibility=hidden", "-fno-plt", "--param=max-inline-insns-aut
 _IN_PARTS = ("-flto=auto", "--param=lto-partitions=24")
 # What runs once, on import, is a quarter of the C, in the functions that take longest to optimise.
 _RUN_ONCE = re.compile(r"^(?=char CPyDef_\w+__top_level__\(void\) \{|int CPyExec_\w+\(.*\)$)", re.MULTILINE)
+# mypyc has Python put off freeing deeply nested objects. That writes to the garbage collector's header, which
+# those of `acyclic` classes lack. The others begin their `dealloc` by leaving the collector, and do not match.
+_PUT_OFF = re.compile(r"(?<=\n\{\n) +CPy_TRASHCAN_BEGIN.*\n((?:.*\n)+?) +CPy_TRASHCAN_END.*\n")
 OPTIMISATION = os.environ.get("GPUSIM_OPT", "2")
 BUILD = Path(os.environ.get("GPUSIM_BUILD_DIR", "build"), f"O{OPTIMISATION}")
 PARTS = BUILD / "parts"  # The Makefile counts them, to show progress.
@@ -90,32 +93,32 @@ def extensions() -> list[Extension]:
         target_dir=str(BUILD / "c"),
         group_name="gpusim.hot",  # One library, so that calls between modules are native.
     )
+    library = max(modules, key=lambda module: Path(module.sources[0]).stat().st_size)
+    text = _PUT_OFF.sub(r"\1", Path(library.sources[0]).read_text())
     if sys.platform == "linux":
         for module in modules:
             module.extra_compile_args = [*module.extra_compile_args, *_LINUX_FLAGS]
-        shorten_build(max(modules, key=lambda module: Path(module.sources[0]).stat().st_size))
+        if compile_in_parts(library):
+            text = _RUN_ONCE.sub('__attribute__((optimize("O0"))) ', text)
+    source = Path(library.sources[0]).with_stem("mended")
+    if not source.exists() or source.read_text() != text:  # A new date would have it compiled again.
+        source.write_text(text)
+    library.sources[0] = str(source)
     return modules
 
 
-def shorten_build(library: Extension) -> None:
+def compile_in_parts(library: Extension) -> bool:
     """With GCC 11 or later. The others refuse these options."""
     shutil.rmtree(PARTS, ignore_errors=True)
     PARTS.mkdir()
     kept = ("-save-temps", "-dumpbase", str(PARTS / "hot"))
     if OPTIMISATION == "0" or not can_compile(*_IN_PARTS, *kept, "-Werror"):
-        return
+        return False
     for each in PARTS.iterdir():
         each.unlink()
-    original = Path(library.sources[0])
-    source, text = (
-        original.with_stem("marked"),
-        _RUN_ONCE.sub('__attribute__((optimize("O0"))) ', original.read_text()),
-    )
-    if not source.exists() or source.read_text() != text:  # A new date would have it compiled again.
-        source.write_text(text)
-    library.sources[0] = str(source)
     library.extra_compile_args += [*_IN_PARTS, "-Wno-all"]  # Looking for those warnings is slow too.
     library.extra_link_args += [f"-O{OPTIMISATION}", *_LINUX_FLAGS, *_IN_PARTS, *kept]
+    return True
 
 
 class FreshBuildPy(build_py):

@@ -38,7 +38,7 @@ def test_lines_equal_a_count_byte_by_byte(offsets, width, bases):
         most = [
             max([n for a, n in hits.items() if a >> 7 == (base >> 7) + (e >> 4)], default=1) for e in entries
         ]
-        assert lanes.repeats(base) == most
+        assert list(lanes.repeats(base)) == most
 
 
 def test_local_memory_interleaves_the_lanes_word_by_word():

@@ -41,7 +41,7 @@ for warp in (warp for block in kernel.blocks() for warp in block.warps):
     steps = [step for step in warp.steps if step.accesses]
     for step, base, lanes in zip(steps, warp.bases, warp.lanes):
         action = kernel.instructions[step.index].opcode.action
-        print(step.mask, base, list(lanes.lines(base)), lanes.repeats(base), lanes.wavefronts(base, action))
+        print(step.mask, base, *lanes.lines(base), *lanes.repeats(base), lanes.wavefronts(base, action))
 print(kernel.instructions)
 """
     compiled, interpreted = run_both_builds(script)

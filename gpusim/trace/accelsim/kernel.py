@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Container, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,14 +46,14 @@ class TextKernel(Kernel):
             return
         parser = WarpParser(self.header, self.dialect, self.instructions, self.notes)
         count = 0
-        for block in self._launched(parser, numbers):
-            count += 1
-            if not all(warp.steps for warp in block.warps):
-                parser.note(_EMPTY_WARPS if any(warp.steps for warp in block.warps) else _EMPTY_BLOCKS)
-            yield block
-            if numbers is not None and block.number == numbers[-1]:
-                break
-        parser.close()
+        with closing(parser):
+            for block in self._launched(parser, numbers):
+                count += 1
+                if not all(warp.steps for warp in block.warps):
+                    parser.note(_EMPTY_WARPS if any(warp.steps for warp in block.warps) else _EMPTY_BLOCKS)
+                yield block
+                if numbers is not None and block.number == numbers[-1]:
+                    break
         self.longest_skipped = max(self.longest_skipped, parser.longest_skipped)
         if numbers is None and not count:
             raise InputError(f"{self.origin}: there are no blocks after the header. {CUT_SHORT}")

@@ -6,7 +6,8 @@ from gpusim.hardware.core.small_cache import CONSTANT, Fill
 from gpusim.hardware.sm.gpc_cache import GpcCaches
 
 TABLE = CONSTANT | 3 << 10  # The first line of the bank that holds __constant__ data.
-BACK, L2, DRAM = 80 // 2, 60 + 50 + 60, 100 + 15
+LEAD = 60 * 3 // 8  # By which the way back is longer than half the round trip.
+BACK, L2, DRAM = 80 // 2 + LEAD, 60 + 50 + 60, 100 + 15
 
 
 def replies(requests, changes=None):
@@ -30,7 +31,7 @@ def test_the_sms_of_one_gpc_take_turns():
 
 
 def test_the_launch_brings_the_arguments_and_the_first_code():
-    assert replies([(0, 0, CONSTANT), (0, 0, 0), (1000, 0, 511)]) == [400, 400, 1000 + 60 // 2]
+    assert replies([(0, 0, CONSTANT), (0, 0, 0), (1000, 0, 511)]) == [400, 400, 1000 + 60 // 2 + LEAD]
 
 
 def test_a_small_cache_asks_the_l2_again():

@@ -32,7 +32,7 @@ _IN_PARTS = ("-flto=auto", "--param=lto-partitions=24")
 # What runs once, on import, is a quarter of the C, in the functions that take longest to optimise.
 _RUN_ONCE = re.compile(r"^(?=char CPyDef_\w+__top_level__\(void\) \{|int CPyExec_\w+\(.*\)$)", re.MULTILINE)
 # mypyc has Python put off freeing deeply nested objects. That writes to the garbage collector's header, which
-# those of `acyclic` classes lack. The others begin their `dealloc` by leaving the collector, and do not match.
+# those of `acyclic` classes lack. The others begin their `dealloc` by leaving the collector, so do not match.
 _PUT_OFF = re.compile(r"(?<=\n\{\n) +CPy_TRASHCAN_BEGIN.*\n((?:.*\n)+?) +CPy_TRASHCAN_END.*\n")
 OPTIMISATION = os.environ.get("GPUSIM_OPT", "2")
 BUILD = Path(os.environ.get("GPUSIM_BUILD_DIR", "build"), f"O{OPTIMISATION}")

@@ -103,7 +103,7 @@ class Lines:
     def step(self) -> i64:
         """From one address to the next."""
         start = self.position
-        is_negative = self.skip("-")
+        is_negative = not self.skip("+") and self.skip("-")
         size = self._number(10)
         if size < 0:
             raise LineError(f"the address step {self.field_at(start)!r} is not a decimal number")

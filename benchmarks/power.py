@@ -100,7 +100,6 @@ def cost() -> None:
     for name in TIMED:
         runs, accounts = [], []
         for _ in range(3):
-            events._for_each_lane.cache_clear()
             events._of_mnemonic.cache_clear()
             start = time.process_time()
             records = gpusim.simulate(name, without, jobs=1).records

@@ -11,11 +11,15 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import gpusim
+from gpusim.calibrate.correlate import correlate
+from gpusim.calibrate.correlate.folder import HOPPER_ONLY, LARGE, Folder
 from gpusim.config.derived import dram_bandwidth, l2_bandwidth
+from gpusim.results.gpu import describe_gpu
+from gpusim.results.verdicts.diagnosis import bottleneck
 
 SILICON = Path(__file__).resolve().parent.parent / "silicon"
 BUSY, SATURATED = 0.6, 0.8  # Of a peak: enough to be named, and too much to be overlooked.
@@ -149,22 +153,31 @@ def judge(verdict: str, profile: Profile) -> tuple[str, str]:
     return "agrees" if holds else "contradicts", figure
 
 
+def verdicts(folder: Folder, config: str) -> Iterator[tuple[str, str, str, str]]:
+    """Each case's name, verdict, outcome and figure. accuracy.py leaves the same runs in the cache."""
+    large = folder.tagged(LARGE)
+    for mode, cases in (("detailed", folder.cases.keys() - large), ("fast", large)):
+        if cases:
+            found = correlate(folder.path, config, cases=sorted(cases), mode=mode)
+            yield from ((name, "", "not simulated", why) for name, why in found.failures.items())
+            for name, pair in found._pairs.items():
+                verdict = bottleneck(pair.simulated, describe_gpu(found.gpu))
+                yield name, verdict, *judge(verdict, Profile(folder.files[name], found.gpu))
+
+
 def main(folders: list[Path], config: str) -> None:
-    gpu, outcomes = gpusim.load_config(config), Counter[str]()
-    for case in (case for folder in folders for case in sorted(folder.glob("cases/*.yaml"))):
-        table = gpusim.compare(case, [gpu], mode="fast" if case.stem.endswith("_large") else "detailed")
-        if table.cycles.isna().any():
-            verdict, outcome, figure = "", "not simulated", table.error[0]
-        else:
-            verdict = table.bottleneck[0]
-            outcome, figure = judge(verdict, Profile(case, gpu))
-        outcomes[outcome] += 1
-        print(f"{case.stem:28} {verdict:36} {outcome:12} {figure}", flush=True)
-    print(dict(outcomes))
+    ordinary, asynchronous = Counter[str](), Counter[str]()
+    for folder in map(Folder, folders):
+        for name, verdict, outcome, figure in verdicts(folder, config):
+            (asynchronous if name in folder.tagged(HOPPER_ONLY) else ordinary)[outcome] += 1
+            print(f"{name:28} {verdict:36} {outcome:12} {figure}", flush=True)
+    print(f"Ordinary: {dict(ordinary)}\nWith wgmma, a TMA or clusters: {dict(asynchronous)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", nargs="*", type=Path, default=[SILICON, SILICON / "more"])
+    parser.add_argument(
+        "folders", nargs="*", type=Path, default=[SILICON, SILICON / "more", SILICON / "check"]
+    )
     parser.add_argument("--config", default="hopper")
     main(**vars(parser.parse_args()))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gpusim.calibrate.tune.measurements import Device
 from gpusim.calibrate.tune.probe import Call, Probe
 from gpusim.config import Config
-from gpusim.config.derived import mma_shapes
+from gpusim.config.derived import is_warpgroup_shape, mma_shapes
 from gpusim.isa.mma import fragment_registers
 from gpusim.isa.opcode import Mma
 
@@ -45,21 +45,26 @@ def _pipes(device: Device, base: Config, scale: int) -> Named:
             yield "clock.plain", _on_every_sm(busy, device, scale)
 
 
-def timed_types(base: Config) -> list[str]:
-    """Block-scaled MMAs have no microbenchmark, and keep the preset's timing."""
-    return [each for each in base.tensor if each not in ("mxfp8_f32", "fp4_f32")]
+def timed_mmas(base: Config) -> list[tuple[str, str]]:
+    """Types and shapes. Block-scaled and warpgroup MMAs have no microbenchmark: they keep the base's timing."""
+    plain = [each for each in base.tensor if each not in ("mxfp8_f32", "fp4_f32")]
+    return [
+        (types, shape)
+        for types in plain
+        for shape in mma_shapes(base, types)
+        if not is_warpgroup_shape(shape)
+    ]
 
 
 def _tensor(device: Device, base: Config, scale: int) -> Named:
     clock = None
-    for types in timed_types(base):
-        for shape in mma_shapes(base, types):
-            call = Call("mma.cu", "latency", mma_defines(types, shape), steps=scale)
-            yield f"tensor.{types}.{shape}.latency", Probe(call, 64)
-            busy = replace(call, kernel="interval", threads=2 * 32 * base.sm.subcores)
-            yield f"tensor.{types}.{shape}.interval", Probe(busy, 2 * 64)
-            if types == "f16_f32" and not shape.endswith("_sparse"):
-                clock = _on_every_sm(busy, device, scale)
+    for types, shape in timed_mmas(base):
+        call = Call("mma.cu", "latency", mma_defines(types, shape), steps=scale)
+        yield f"tensor.{types}.{shape}.latency", Probe(call, 64)
+        busy = replace(call, kernel="interval", threads=2 * 32 * base.sm.subcores)
+        yield f"tensor.{types}.{shape}.interval", Probe(busy, 2 * 64)
+        if types == "f16_f32" and not shape.endswith("_sparse"):
+            clock = _on_every_sm(busy, device, scale)
     if clock:
         yield "clock.tensor", clock
 

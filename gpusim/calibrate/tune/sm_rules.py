@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 
-from gpusim.calibrate.tune.plan import BURST, PIPES, timed_types
+from gpusim.calibrate.tune.plan import BURST, PIPES, timed_mmas
 from gpusim.calibrate.tune.sheet import Sheet
-from gpusim.config.derived import mma_shapes
 
 Rule = Callable[[Sheet], None]
 
@@ -17,9 +16,8 @@ def sm_rules(sheet: Sheet) -> Iterator[Rule]:
     yield from (clock, tensor_clock, l2_clock)
     for pipe in PIPES:
         yield partial(unit_timing, key=f"pipes.{pipe}", digits=None)
-    for types in timed_types(sheet.base):
-        for shape in mma_shapes(sheet.base, types):
-            yield partial(unit_timing, key=f"tensor.{types}.{shape}", digits=1)
+    for types, shape in timed_mmas(sheet.base):
+        yield partial(unit_timing, key=f"tensor.{types}.{shape}", digits=1)
     yield from (shared_latency, shared_bandwidth, barrier, constant_cache, constant_interval, fetch)
     yield partial(queue_depth, space="shared", queue="mio.queue", slots="mio.lsu_slots")
     yield partial(queue_depth, space="global", queue="mio.lg_queue", slots="mio.lg_slots")

@@ -136,3 +136,14 @@ def test_the_microbenchmarks_give_the_published_figure_on_each_preset(row):
 
 def test_every_preset_has_published_figures():
     assert {row["preset"] for row in PUBLISHED} == set(preset_names())
+
+
+def test_the_tensor_clock_of_a_gpu_with_wgmma_is_measured():
+    config = load_config("hopper")
+    gpu = SimulatedGpu(config)
+    probes = plan(gpu.device, config, gpu.scale)
+    assert not [name for name in probes if "m64n" in name]  # mma.sync has no such shapes.
+    (sample,) = gpu.run(probes["clock.tensor"])
+    assert 1e9 * sample.cycles / sample.nanoseconds == pytest.approx(
+        config.sm.clock * config.sm.tensor_clock_ratio
+    )

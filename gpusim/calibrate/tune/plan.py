@@ -45,15 +45,15 @@ def _pipes(device: Device, base: Config, scale: int) -> Named:
             yield "clock.plain", _on_every_sm(busy, device, scale)
 
 
+def timed_types(base: Config) -> list[str]:
+    """Block-scaled MMAs have no microbenchmark, and keep the preset's timing."""
+    return [each for each in base.tensor if each not in ("mxfp8_f32", "fp4_f32")]
+
+
 def timed_mmas(base: Config) -> list[tuple[str, str]]:
-    """Types and shapes. Block-scaled and warpgroup MMAs have no microbenchmark: they keep the base's timing."""
-    plain = [each for each in base.tensor if each not in ("mxfp8_f32", "fp4_f32")]
-    return [
-        (types, shape)
-        for types in plain
-        for shape in mma_shapes(base, types)
-        if not is_warpgroup_shape(shape)
-    ]
+    """Types and shapes. A warpgroup's keep the preset's timing too."""
+    mmas = [(types, shape) for types in timed_types(base) for shape in mma_shapes(base, types)]
+    return [(types, shape) for types, shape in mmas if not is_warpgroup_shape(shape)]
 
 
 def _tensor(device: Device, base: Config, scale: int) -> Named:

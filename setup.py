@@ -19,6 +19,7 @@ DATA = ("configs", "models", "traces")
 HOT = (
     "hardware/**/*.py",
     "plugins/*.py",
+    *(f"emulator/{name}.py" for name in ("columns", "divergence", "vocabulary")),
     "trace/banks.py",
     "trace/block.py",
     "trace/lanes.py",
@@ -45,6 +46,8 @@ follow_imports = skip
 ignore_missing_imports = True
 [mypy-gpusim.config.*,gpusim.errors,gpusim.hardware.*,gpusim.isa.*,gpusim.plugins.*,gpusim.trace.*,librt.*,pydantic.*,simpy.*]
 follow_imports = silent
+[mypy-numpy.*]
+follow_imports_for_stubs = True
 """
 
 

@@ -6,8 +6,8 @@ from typing import Any, Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread
-from gpusim.emulator.layout import Layout, either
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, either, pack_lanes, spread
+from gpusim.emulator.layout import Layout
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.register_file import ZERO
@@ -81,7 +81,7 @@ def short_address(w: Warps, operand: Operand) -> Array:
     total = operand.bits
     for term in operand.terms:
         bits = w.raw(term)
-        total = total + (bits * int(term.suffix[1:]) if term.suffix.startswith("X") else bits)
+        total = total + (bits if term.scale == 1 else bits * term.scale)
     return total
 
 
@@ -172,7 +172,7 @@ def constant_offsets(w: Warps, operand: Operand) -> Array:
 
 def record_uniform(w: Warps, space: Space, width: int, address: int) -> None:
     """An access by every executing lane to one address."""
-    layout = w.remembered("uniform", (w.ids, None if w.full else w.mask), lambda: Layout(ZERO, w.mask))
+    layout = w.remembered("uniform", (None if w.full else w.mask,), lambda: Layout(ZERO, w.mask))
     w.recorder.record_layout(w.ids, space, width, layout, address)
 
 

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 LANES: Final = 32
 LANE_IDS: Final = np.arange(LANES, dtype=np.uint32)[None]
+UNSIGNED: Final = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 def word(value: int) -> Array:
     """A 32-bit value that broadcasts over warps and lanes."""
-    return np.array([[value & 0xFFFFFFFF]], np.uint32)
+    return np.array(value & 0xFFFFFFFF, np.uint32, ndmin=2)
 
 
 @cache
@@ -84,6 +85,11 @@ def count_bits(words: Array) -> Array:
 def first_lanes(masks: Array) -> Array:
     """The lowest set bit of each mask."""
     return np.asarray(unpack_lanes(masks).argmax(axis=1))
+
+
+def either(values: Array) -> int:
+    """The bits that are set in any."""
+    return int(np.bitwise_or.reduce(values, axis=None))
 
 
 def all_equal(values: Array) -> bool:

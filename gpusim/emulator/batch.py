@@ -15,11 +15,11 @@ from gpusim.emulator.endless import Watch
 from gpusim.emulator.memory import OutOfBounds
 from gpusim.emulator.operands import Op
 from gpusim.emulator.program import Program, Run
-from gpusim.emulator.recorder import ACCESSES, Shape
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics import Semantics
 from gpusim.emulator.semantics.driver_calls import AssertionFailure
 from gpusim.emulator.semantics.syncs import hold_at_check
+from gpusim.emulator.vocabulary import ACCESSES, Shape
 from gpusim.emulator.waits import Waits
 from gpusim.emulator.warps import Grid, Warps
 from gpusim.errors import InputError, SimulationError
@@ -97,7 +97,8 @@ class Batch:
         return self.program.has_mbarriers and self.w.mbarriers.time_out(self.w.grid.stores)
 
     def blocks(self) -> Iterator[Block]:
-        warps, size = self.w.recorder.finish(), self.w.per_block
+        with _unattended():
+            warps, size = self.w.recorder.finish(), self.w.per_block
         return map(Block, self.numbers, (warps[at : at + size] for at in range(0, len(warps), size)))
 
     def stuck_warps(self) -> list[str]:
@@ -124,9 +125,8 @@ class Batch:
         if pc == _NOWHERE:
             return False
         ids = (places == pc).nonzero()[0]
-        if ids.tobytes() != self.w.group.tobytes():
-            self.w.enter(ids)
-        ids, run = self.w.group, self.program.run_from(pc)
+        self.w.enter(ids)
+        ids, run = self.w.group.ids, self.program.run_from(pc)
         if run.is_barrier and paths.gather(ids):
             return True
         if run.multiplies and gather_warpgroups(paths, ids, self.w.groups):
@@ -157,7 +157,7 @@ class Batch:
 
     def _execute(self, run: Run, ids: Array, active: Array) -> None:
         w = self.w
-        w.paths.pc[w.group_rows] = run.start + len(run.steps)
+        w.paths.pc[w.group.rows] = run.start + len(run.steps)
         plain = _code(active)
         full = isinstance(plain, int) and plain == FULL_MASK
         w.select(ids, active, full)
@@ -242,7 +242,7 @@ class Batch:
 
     def _check_progress(self, run: Run, ids: Array, active: Array) -> None:
         w, limit = self.w, self.w.grid.instruction_limit
-        steps = w.recorder.steps[w.group_rows]
+        steps = w.recorder.steps[w.group.rows]
         most = steps.item(steps.argmax())
         if most > limit:
             raise self._endless(int(ids[steps.argmax()]))

@@ -1,15 +1,14 @@
 """A list for each warp of a batch, appended to for many warps at once."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i32
 
 from gpusim.emulator.arrays import Array
-
-T = TypeVar("T")
 
 
 class Columns:
@@ -30,19 +29,20 @@ class Columns:
         else:
             self._groups.append((ids, [values]))
 
-    def arrays(self) -> Iterator["array[int]"]:
-        flat, cuts = self._flattened(np.int64, 1)
-        return map(array("q", flat.tobytes()).__getitem__, cuts)
+    def arrays(self) -> "list[array[int]]":
+        flat, ends = self._flattened(np.int64)
+        values = array("q")
+        values.frombytes(flat.view(np.uint8).data)
+        return [values[ends[warp] : ends[warp + 1]] for warp in range(self._warps)]
 
-    def _flattened(self, dtype: type, scale: int) -> tuple[Array, Iterator[slice]]:
-        """The lists one after another, and where each lies, times `scale`. It forgets them."""
+    def _flattened(self, dtype: type) -> tuple[Array, list[int]]:
+        """The lists one after another, and the places between them, from 0. It forgets them."""
         groups, self._groups = self._groups, []
         counts = np.zeros(self._warps, np.intp)
         for ids, rows in groups:
             counts[ids] += len(rows)
         ends = counts.cumsum()
         cursors = ends - counts
-        cuts = map(slice, (scale * cursors).tolist(), (scale * ends).tolist())
         flat: Array = np.empty(ends[-1], dtype)
         for ids, rows in groups:
             positions = cursors[ids]
@@ -57,7 +57,7 @@ class Columns:
                 (len(flat) - len(rows) + 1, len(rows)), dtype, flat, strides=2 * flat.strides
             )
             windows[positions] = table.T
-        return flat, cuts
+        return flat, [0, *ends.tolist()]
 
 
 class SharedColumns(Columns):
@@ -75,12 +75,25 @@ class SharedColumns(Columns):
             return first
         return np.arange(first, len(self._objects)) if kinds is None else kinds + first
 
-    def lists(self, make: Callable[[Iterator[Any]], T]) -> Iterator[T]:
+    def lists(self, make: Callable[[list[Any]], list[Any]] = list) -> list[list[Any]]:
         """For each warp, what `make` gives for its objects."""
-        named = self._objects.__getitem__
-        if all(len(ids) == self._warps and {*map(type, rows)} == {int} for ids, rows in self._groups):
-            return repeat(make(named(each) for _, rows in self._groups for each in rows), self._warps)
-        flat, cuts = self._flattened(np.int32, 4)
-        keys = list(map(flat.tobytes().__getitem__, cuts))
-        made = {key: make(map(named, array("i", key))) for key in dict.fromkeys(keys)}
-        return map(made.__getitem__, keys)
+        if self._is_uniform():
+            return [make([self._objects[each] for _, rows in self._groups for each in rows])] * self._warps
+        flat, ends = self._flattened(np.int32)
+        data, lists = flat.tobytes(), []
+        known: dict[bytes, list[Any]] = {}
+        for warp in range(self._warps):
+            key = data[4 * ends[warp] : 4 * ends[warp + 1]]
+            made = known.get(key)
+            if made is None:
+                made = known[key] = make(
+                    [self._objects[each] for each in vec[i32](memoryview(key).cast("i"))]
+                )
+            lists.append(made)
+        return lists
+
+    def _is_uniform(self) -> bool:
+        return all(
+            len(ids) == self._warps and all(isinstance(each, int) for each in rows)
+            for ids, rows in self._groups
+        )

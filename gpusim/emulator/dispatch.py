@@ -32,11 +32,7 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
     """
     _keep_freed_memory()
     per_block, cluster = grid.header.warps_per_block, grid.header.cluster_size
-    pending = (
-        first * cluster + rank
-        for first, _ in groupby(each // cluster for each in numbers)
-        for rank in range(cluster)
-    )
+    pending = _whole_clusters(numbers, cluster)
     block_bytes = grid.shared_end + 32 * per_block * grid.stack_bytes + 1
     size, light_size = (
         max(1, min(warps // per_block, _BATCH_BYTES // block_bytes))
@@ -74,6 +70,14 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
             return
         elif not any(batch.time_out() for batch in live) and not _excuse(live, False):
             raise _deadlock(program, live, crowded=program.blocks_wait and not has_room)
+
+
+def _whole_clusters(numbers: Iterable[int], size: int) -> Iterator[int]:
+    if size == 1:
+        return iter(numbers)
+    return (
+        first * size + rank for first, _ in groupby(each // size for each in numbers) for rank in range(size)
+    )
 
 
 @cache

@@ -4,12 +4,11 @@ A warp runs one path at a time. Paths split at branches and merge only where the
 WARPSYNC, as on the hardware. What a warp executes therefore does not depend on the other warps of its batch.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum
-from itertools import repeat
-from typing import Final, NamedTuple
+from typing import Final, final
 
 import numpy as np
+from mypy_extensions import i64
 
 from gpusim.emulator.arrays import Array, unpack_lanes
 from gpusim.trace.block import FULL_MASK
@@ -29,25 +28,38 @@ class State(IntEnum):
     AT_WARPGROUP_MMA = 7  # Until the other warps of its group are.
 
 
-class Path(NamedTuple):
-    pc: int  # An instruction's index.
-    mask: int
+Path = tuple[int, int]  # An instruction's index, and a mask.
 
 
-class _Waiter(NamedTuple):
-    pc: int  # Where it goes on.
-    mask: int
-    place: int  # A convergence barrier's number, or one of the two above.
-    awaited: int  # The lanes that it waits for, unless a convergence barrier holds them.
+@final
+class _Waiter:
+    def __init__(self, pc: i64, mask: i64, place: i64, awaited: i64) -> None:
+        self.pc = pc  # Where it goes on.
+        self.mask = mask
+        self.place = place  # A convergence barrier's number, or one of the two above.
+        self.awaited = awaited  # The lanes that it waits for, unless a convergence barrier holds them.
+
+    def meets(self, other: "_Waiter") -> bool:
+        return self.place == other.place and self.awaited == other.awaited
 
 
-@dataclass(slots=True)
+@final
 class _Others:
-    ready: list[Path]  # The last one runs next.
-    waiting: list[_Waiter]
-    offered: Array | None = None  # By lane: what those at a WARPSYNC.COLLECTIVE bring to it.
+    def __init__(self) -> None:
+        self.ready: list[Path] = []  # The last one runs next.
+        self.waiting: list[_Waiter] = []
+        self.offered: Array | None = None  # By lane: what those at a WARPSYNC.COLLECTIVE bring to it.
+
+    def arrived(self, waiter: _Waiter) -> i64:
+        """The lanes that wait for the same."""
+        lanes: i64 = 0
+        for each in self.waiting:
+            if each.meets(waiter):
+                lanes |= each.mask
+        return lanes
 
 
+@final
 class Paths:
     def __init__(self, lanes: Array, convergence: Array) -> None:
         self.pc = np.zeros(len(lanes), np.int64)
@@ -67,7 +79,7 @@ class Paths:
 
     def split(self, warp: int, paths: list[Path]) -> None:
         """Replace the running path. The lowest address runs first, which keeps loops in step across warps."""
-        self.others.setdefault(warp, _Others([], [])).ready.extend(sorted(paths, reverse=True))
+        self._others_of(warp).ready.extend(sorted(paths, reverse=True))
         self._switch(warp)
 
     def branch(self, ids: Array, target: int, taken: Array) -> None:
@@ -76,11 +88,14 @@ class Paths:
         if target == pc:
             taken, staying = np.minimum(taken, staying), np.maximum(taken, staying)
         self.pc[ids], self.active[ids] = min(pc, target), staying if pc < target else taken
-        later = map(Path, repeat(max(pc, target)), (taken if pc < target else staying).tolist())
-        for warp, path in zip(ids.tolist(), later, strict=True):
-            if warp not in self.others:
-                self.others[warp] = _Others([], [])
-            self.others[warp].ready.append(path)
+        later: int = max(pc, target)
+        masks: list[int] = (taken if pc < target else staying).tolist()
+        for at, warp in enumerate(ids.tolist()):
+            self._others_of(warp).ready.append((later, masks[at]))
+
+    def reconverge(self, ids: Array, barrier: int) -> None:
+        for warp in self.diverged(ids):
+            self.wait(warp, barrier)
 
     def wait(self, warp: int, place: int, awaited: int = 0) -> None:
         """Hold the running path until the lanes that it waits for have come."""
@@ -117,9 +132,16 @@ class Paths:
         """How many other paths of the warp could run."""
         return len(self.others[warp].ready) if warp in self.others else 0
 
+    def places(self, warp: int) -> list[tuple[int, ...]]:
+        """All that there is to know of the warp's other paths. Each begins with its PC."""
+        if warp not in self.others:
+            return []
+        others = self.others[warp]
+        return [*others.ready, *((each.pc, each.mask, each.place, each.awaited) for each in others.waiting)]
+
     def rotate(self, warp: int) -> None:
         """Let the warp's other paths go first."""
-        self.others[warp].ready.insert(0, Path(int(self.pc[warp]), int(self.active[warp])))
+        self.others[warp].ready.insert(0, (self._pc[warp], self._active[warp]))
         self._switch(warp)
 
     def give_way(self, ids: Array) -> None:
@@ -134,39 +156,53 @@ class Paths:
         waiting = self.others[warp].waiting if warp in self.others else []
         freed = [each for each in waiting if each.place >= 0 and each.mask & lanes]
         if freed:
-            self._release(warp, freed)
+            self._release(warp, self.others[warp], freed)
         return bool(freed)
+
+    def _others_of(self, warp: int) -> _Others:
+        others = self.others.get(warp)
+        if others is None:
+            others = self.others[warp] = _Others()
+        return others
 
     def _switch(self, warp: int) -> None:
         others = self.others[warp]
-        alive = self._alive[warp]
-        arrived: dict[tuple[int, int], int] = {}
-        for _, mask, place, awaited in others.waiting:
-            arrived[place, awaited] = arrived.get((place, awaited), 0) | mask
-        for _, mask, place, awaited in reversed(others.waiting):
-            lanes = awaited if place < 0 else self._convergence[place, warp, mask.bit_length() - 1]
-            if not lanes & alive & ~arrived[place, awaited]:
-                self._release(warp, [each for each in others.waiting if each[2:] == (place, awaited)])
-                break
-        if not others.ready and others.waiting:
+        freed = self._complete(warp, others)
+        if freed is None and not others.ready and others.waiting:
             # Nothing else can move, so the missing lanes will never come. A BSYNC is only a hint.
-            last = max(others.waiting[::-1], key=lambda each: min(each.place, 0))
-            self._release(warp, [each for each in others.waiting if each[2:] == last[2:]])
+            freed = max(reversed(others.waiting), key=lambda each: min(each.place, 0))
+        if freed is not None:
+            self._release(warp, others, [each for each in others.waiting if each.meets(freed)])
         if others.ready:
             self._pc[warp], self._active[warp] = others.ready.pop()
         if not others.ready and not others.waiting:
             del self.others[warp]
 
-    def _release(self, warp: int, waiters: list[_Waiter]) -> None:
-        others = self.others[warp]
+    def _complete(self, warp: int, others: _Others) -> _Waiter | None:
+        """The latest waiter whose lanes have all come."""
+        alive: i64 = self._alive[warp]
+        missing: i64 = 0
+        counted: _Waiter | None = None
+        for waiter in reversed(others.waiting):
+            if counted is None or not waiter.meets(counted):
+                counted, missing = waiter, alive & ~others.arrived(waiter)
+            lanes = waiter.awaited
+            if missing and waiter.place >= 0:
+                lanes = self._convergence[waiter.place, warp, int(waiter.mask).bit_length() - 1]
+            if not lanes & missing:
+                return waiter
+        return None
+
+    def _release(self, warp: int, others: _Others, waiters: list[_Waiter]) -> None:
+        is_all = len(waiters) == len(others.waiting)
+        others.waiting = [] if is_all else [each for each in others.waiting if each not in waiters]
         merged: dict[int, int] = {}
         for waiter in waiters:
-            others.waiting.remove(waiter)
             merged[waiter.pc] = merged.get(waiter.pc, 0) | waiter.mask
-        paths = [Path(*each) for each in merged.items()]
+        paths = list(merged.items())
         if waiters[0].place == _BEFORE_BAR:  # If they stand at different BARs, one arrives for all.
-            paths[:-1] = [Path(pc + 1, mask) for pc, mask in paths[:-1]]
+            paths[:-1] = [(pc + 1, mask) for pc, mask in paths[:-1]]
             self._gathered.add(warp)
         elif len(paths) > 1 and waiters[0].place == AT_WARPSYNC and others.offered is not None:
-            self.exchanges |= {(warp, path.mask): (sum(merged.values()), others.offered) for path in paths}
-        others.ready.extend(paths)
+            self.exchanges |= {(warp, mask): (sum(merged.values()), others.offered) for _, mask in paths}
+        others.ready += paths

@@ -49,7 +49,7 @@ class Watch:
             w.paths.active.copy(),
             w.recorder.steps.copy(),
         )
-        self._others = {warp: self._places(warp) for warp in w.paths.others}
+        self._others = {warp: w.paths.places(warp) for warp in w.paths.others}
         self._in_detour = np.zeros(len(self._program.ops) + 1, bool)
         self._in_detour[list(self._slice.detours)] = True
         self._adrift = self._in_detour.take(self._pc, mode="clip")  # These have no starting point yet.
@@ -91,7 +91,7 @@ class Watch:
                 self._trials = _MOST_TRIALS  # Its lanes do not go round together.
         back = ids[(paths.pc[ids] == self._pc[ids]) & (paths.active[ids] == self._active[ids])]
         if paths.others or self._others:
-            back = back[[self._places(warp) == self._others.get(warp, ()) for warp in back.tolist()]]
+            back = back[[w.paths.places(warp) == self._others.get(warp, []) for warp in back.tolist()]]
         if not len(back):
             return None
         live = self._live(back)
@@ -112,15 +112,11 @@ class Watch:
         self._adrift[ids] = False
         self._pc[ids], self._active[ids] = w.paths.pc[ids], w.paths.active[ids]
         self._steps[ids] = w.recorder.steps[ids] - 1  # It has moved, so it is not still.
-        self._others |= {warp: self._places(warp) for warp in w.paths.diverged(ids)}
+        self._others |= {warp: w.paths.places(warp) for warp in w.paths.diverged(ids)}
         for warp in set(ids.tolist()).difference(w.paths.others):
             self._others.pop(warp, None)
         for register, values in self._before.items():
             values[ids] = _value(w, register)[ids]
-
-    def _places(self, warp: int) -> tuple[tuple[int, ...], ...]:
-        others = self._w.paths.others.get(warp)
-        return (*others.ready, *others.waiting) if others else ()
 
     def _live(self, warps: Array) -> set[int]:
         pcs = {*self._pc[warps].tolist(), *(path[0] for paths in self._others.values() for path in paths)}

@@ -4,13 +4,14 @@ Regular code has few such patterns, however many warps it has, and keeps them fr
 """
 
 from functools import lru_cache, reduce
-from operator import or_, sub
+from operator import or_
 from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array, all_equal, spread
+from gpusim.emulator.arrays import LANES, Array, all_equal, either
 
+_SAMPLE: Final = 72  # Warps: more than two blocks.
 _HASH_WEIGHTS: Final = np.random.default_rng(0).integers(1, 1 << 62, 1 << 10) | 1
 
 
@@ -19,13 +20,16 @@ class Layout:
         """Idle lanes point where their warp's first executing lane does. Rows may repeat after a `period`."""
         self.firsts = addresses[:, 0].astype(np.int64)  # By warp, or one for all.
         self.patterns: dict[object, object] = {}  # What the recorder has made of it.
-        self._count = count = len(masks)
+        count = len(masks)
         if addresses.shape[1] == 1:
             offsets = np.zeros((1, LANES), np.int64)
         else:
             offsets = _repeating(addresses, 1 if count % period else period)
         if len(offsets) == 1 and all_equal(masks):
             self.masks, self.offsets, self.kinds = masks[:1], offsets, np.zeros(1, np.intp)
+            return
+        if len(offsets) == count > _SAMPLE and len(classify(offsets[:_SAMPLE])[0]) == _SAMPLE:  # Irregular.
+            self.masks, self.offsets, self.kinds = masks, offsets, np.arange(count)
             return
         examples, kinds = classify(offsets)
         kinds = np.tile(kinds, count // len(kinds))
@@ -39,37 +43,45 @@ class Layout:
     def reach(self) -> tuple[int, int, int]:
         """The lowest and the highest address, and the bits in which any differs from the lowest."""
         if len(self.offsets) == 1:
-            below, above, bits, _ = _summary(self.offsets.tobytes())
+            below, above, bits = _summary(self.offsets.tobytes())
             lows = highs = self.firsts
         else:
             below, above, bits = 0, 0, either(self.offsets)
-            lows = self.firsts + self.offsets.min(axis=1).take(self.kinds)
-            highs = self.firsts + self.offsets.max(axis=1).take(self.kinds)
+            rows = np.arange(0, self.offsets.size, LANES)  # Unlike `min`, `argmin` is quick along short rows.
+            lows = self.firsts + self.offsets.take(rows + self.offsets.argmin(axis=1)).take(self.kinds)
+            highs = self.firsts + self.offsets.take(rows + self.offsets.argmax(axis=1)).take(self.kinds)
         low, high = lows.item(lows.argmin()), highs.item(highs.argmax())
         return low + below, high + above, bits | either(self.firsts - low) if low < high else bits
 
-    def stride(self) -> int | None:
-        """The bytes from each lane to the next, if that is the same for all."""
-        return _summary(self.offsets[:1].tobytes())[3] if all_equal(self.offsets) else None
+    def run(self, stride: int) -> int:
+        """The lanes come in runs of this many, a power of two, that each have this stride in bytes."""
+        return _run(self.offsets[:1].tobytes(), stride) if all_equal(self.offsets) else 1
 
-    def from_starts(self, starts: Array, shift: int = 0) -> Array:
-        """By [warp, lane]: each warp's start, plus its offsets in units of 2^shift bytes."""
-        offsets = self.offsets >> shift
-        offsets = offsets if len(offsets) == 1 else offsets.take(self.kinds, axis=0)
-        return spread(starts[:, None] + offsets, self._count)
+    def from_starts(self, starts: Array, shift: int, run: int = 1) -> Array:
+        """By [warp, run]: each warp's start, plus the offset of the run. Bytes are divided by 2^shift."""
+        offsets = self.offsets[:, ::run]
+        places: Array = starts[:, None] + (offsets if len(offsets) == 1 else offsets.take(self.kinds, axis=0))
+        places >>= shift
+        return places
 
 
 @lru_cache(maxsize=1 << 10)
-def _summary(row: bytes) -> tuple[int, int, int, int | None]:
-    """Of one warp's offsets: the least, the greatest, the bits that any has, and their stride."""
+def _summary(row: bytes) -> tuple[int, int, int]:
+    """Of one warp's offsets: the least, the greatest, and the bits that any has."""
     offsets = memoryview(row).cast("q").tolist()
-    is_even = offsets[-1] == (LANES - 1) * offsets[1] and len(set(map(sub, offsets[1:], offsets))) == 1
-    return min(offsets), max(offsets), reduce(or_, offsets), offsets[1] if is_even else None
+    return min(offsets), max(offsets), reduce(or_, offsets)
 
 
-def either(values: Array) -> int:
-    """The bits that are set in any."""
-    return int(np.bitwise_or.reduce(values, axis=None))
+@lru_cache(maxsize=1 << 10)
+def _run(row: bytes, stride: int) -> int:
+    offsets: list[int] = memoryview(row).cast("q").tolist()
+    breaks = LANES
+    for lane in range(1, LANES):
+        if offsets[lane] - offsets[lane - 1] != stride:
+            if lane % 2:
+                return 1
+            breaks |= lane
+    return breaks & -breaks
 
 
 def _repeating(addresses: Array, block: int) -> Array:

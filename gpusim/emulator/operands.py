@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Final
 
+from gpusim.emulator.affine import Affine
 from gpusim.emulator.arrays import Array, word
 from gpusim.emulator.disassembly import Line
 
@@ -38,9 +39,13 @@ class Operand:
     absolute: bool = False  # |x|
     is_float: bool = False  # An immediate that is printed as a number, not as bits.
     bits: Array = field(init=False, compare=False)
+    affine: Affine = field(init=False, compare=False)
+    scale: int = field(init=False, compare=False)  # Of a term of an address.
 
     def __post_init__(self) -> None:
         self.bits = word(self.value)
+        self.affine = Affine(self.bits.item(), bits=self.bits)
+        self.scale = int(self.suffix[1:]) if re.fullmatch(r"X\d+", self.suffix) else 1
 
 
 class Op:
@@ -75,6 +80,9 @@ class Op:
         if self.guard and self.has & {"DIV", "CONV"}:
             self.outs.append(self.guard)
             self.guard = None
+        self.sources = self.values[1:]  # If the first is written.
+        self.sets_predicates = any(each.number != PT for each in self.outs)
+        self.modifies_sources = any(each.negated or each.inverted for each in self.values)
         self.following: Op | None = None  # The instruction that a WARPSYNC.COLLECTIVE opens.
 
     def choice(self, options: Container[str], default: str = "") -> str:

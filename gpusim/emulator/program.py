@@ -61,7 +61,7 @@ class Program:
         # A function with a section of its own may use more than the kernel's count. The last two hold Rpc.
         self.registers = max(cubin.entries[kernel].registers, max(written, default=0)) + 6
         named = (each.number for op in self.ops for each in op.values if each.kind is Kind.CONVERGENCE)
-        self.convergence_barriers = max(named, default=0) + 1
+        self.convergence_barriers = max(named, default=-1) + 1
         self.calls = any(op.name == "CALL" for op in self.ops)
         self.poll_loops = find_poll_loops(self.ops, self.instructions)
         polls = {index for loop in self.poll_loops for index in loop.polls}
@@ -163,7 +163,7 @@ class Program:
 
 
 def _settled(registers: int, effect: Effect, w: Warps, op: Op) -> Array | None:
-    w.accumulators.settle(w.group_rows, registers)
+    w.accumulators.settle(w.group.rows, registers)
     return effect(w, op)
 
 

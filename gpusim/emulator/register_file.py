@@ -1,63 +1,137 @@
 """One kind of register, of all the warps of a batch.
 
-A group of warps executes many instructions in a row. Meanwhile its registers are the very arrays that those
-made. So a write copies nothing, a value that all lanes or all warps share stays one column or one row, and
-what was worked out from a value holds for as long as the register is that array. None is ever changed.
+A group of warps executes many instructions in a row. Its registers are the very values that those made. So a
+write copies nothing, a value that all lanes or all warps share stays one column or one row, and what was
+worked out from a value holds for as long as the register is that object. None is ever changed. They are
+written out lane by lane only when a group needs a register that several others have left.
 """
 
 from functools import cached_property
-from typing import Final
+from typing import Final, TypeAlias
 
 import numpy as np
 
-from gpusim.emulator.arrays import Array, word
+from gpusim.emulator.affine import Affine
+from gpusim.emulator.arrays import Array, all_equal, rows_of, word
 
 ZERO: Final = word(0)
+_MOST_LEFT: Final = 3  # Values of one register that wait to be written out.
+
+Value: TypeAlias = Array | Affine  # An array broadcasts to [warp of the group, lane].
 
 
-class RegisterFile(dict[int, Array]):
-    """The group's values by register. Each broadcasts to [warp of the group, lane]."""
+def bits_of(value: Value) -> Array:
+    return value.bits if isinstance(value, Affine) else value
 
-    def __init__(self, count: int, warps: int, lanes: int) -> None:
+
+def scalar_of(value: Value) -> int | None:
+    """None if threads differ, or may."""
+    if isinstance(value, Affine):
+        return value.base if value.is_scalar else None
+    return value.item(0) if value.size == 1 or (value.shape[1] == 1 and all_equal(value)) else None
+
+
+def of_warps(value: Value, positions: Array) -> Value:
+    if isinstance(value, Affine):
+        return value.of_warps(positions)
+    return value if len(value) == 1 else value.take(positions, axis=0)
+
+
+class Group:
+    """Some of a batch's warps, in ascending order."""
+
+    def __init__(self, ids: Array, total: int) -> None:
+        self.ids, self.rows = ids, rows_of(ids)
+        self.is_whole = len(ids) == total
+        self._members = (1 << total) - 1
+        if not self.is_whole:
+            members = np.zeros(total, bool)
+            members[self.rows] = True
+            self._members = int.from_bytes(np.packbits(members, bitorder="little").data, "little")
+
+    def holds(self, other: "Group") -> bool:
+        return self._members & other._members == other._members
+
+    def meets(self, other: "Group") -> bool:
+        return self._members & other._members != 0
+
+
+class RegisterFile(dict[int, Value]):
+    """The group's values by register. Assigning one only restates it: `put` changes it."""
+
+    def __init__(self, count: int, lanes: int, everyone: Group) -> None:
         self.count = count
-        self._shape = count, warps, lanes
-        self._group = np.arange(warps)
-        self._rows: slice | Array = slice(None)
-        self._written: set[int] = set()  # By this group.
+        self._shape = count, len(everyone.ids), lanes
+        self._group = everyone
+        self._written: set[int] = set()
+        self._positions: dict[Group, Array] = {}  # Of the group's warps in earlier groups.
+        self._left: dict[int, list[tuple[Group, Value]]] = {}  # By earlier groups, the latest first.
         self._stored: set[int] = set()  # The others are still zero in every warp.
 
     @cached_property
     def _storage(self) -> Array:
-        return np.zeros(self._shape, np.uint32)
+        return np.empty(self._shape, np.uint32)
 
-    def __missing__(self, number: int) -> Array:
-        if number not in self._stored:
-            return self.setdefault(self._checked(number), ZERO)
-        return self.setdefault(number, self._storage[number].take(self._group, axis=0))
+    def __missing__(self, number: int) -> Value:
+        return self.setdefault(number, self._fetch(self._checked(number)))
 
-    def put(self, number: int, bits: Array) -> None:
-        self[number if number < self.count else self._checked(number)] = bits
+    def put(self, number: int, value: Value) -> None:
+        self[number if number < self.count else self._checked(number)] = value
         self._written.add(number)
 
-    def enter(self, group: Array, rows: slice | Array) -> None:
+    def enter(self, group: Group) -> None:
         """Turn to other warps."""
         for number in self._written:
-            self._storage[number][self._rows] = self[number]
-        self._stored |= self._written
+            self._leave(number)
         self._written.clear()
         self.clear()
-        self._group, self._rows = group, rows
+        self._positions.clear()
+        self._group = group
 
     def stored(self, first: int, count: int = 1) -> Array:
         """By [register, warp of the batch, lane], to read or change until an instruction next uses them."""
-        numbers = range(first, self._checked(first + count - 1) + 1)
+        numbers = {*range(first, self._checked(first + count - 1) + 1)}
+        for number in self._written & numbers:
+            self._leave(number)
+        self._written -= numbers
+        for number in self._left.keys() & numbers | numbers - self._stored:
+            self._write_out(number, self._left.pop(number, []))
         for number in self.keys() & numbers:
-            bits = self.pop(number)
-            if number in self._written:
-                self._written.remove(number)
-                self._storage[number][self._rows] = bits
-        self._stored.update(numbers)
+            del self[number]
         return self._storage[first : first + count]
+
+    def _leave(self, number: int) -> None:
+        left = [each for each in self._left.get(number, []) if not self._group.holds(each[0])]
+        if len(left) == _MOST_LEFT:
+            self._write_out(number, [left.pop()])
+        self._left[number] = [(self._group, self[number]), *left]
+
+    def _fetch(self, number: int) -> Value:
+        group = self._group
+        for earlier, value in self._left.get(number, []):
+            if earlier.holds(group):
+                return value if group.holds(earlier) else of_warps(value, self._positions_in(earlier))
+            if earlier.meets(group):
+                self._write_out(number, self._left.pop(number))
+                break
+        if number not in self._stored:
+            return ZERO
+        bits: Array = self._storage[number].take(group.ids, axis=0)
+        return bits[:1] if bits.shape[1] == 1 and all_equal(bits) else bits
+
+    def _positions_in(self, earlier: Group) -> Array:
+        if earlier not in self._positions:
+            ids = self._group.ids
+            self._positions[earlier] = ids if earlier.is_whole else earlier.ids.searchsorted(ids)
+        return self._positions[earlier]
+
+    def _write_out(self, number: int, left: list[tuple[Group, Value]]) -> None:
+        cells = self._storage[number]
+        if number not in self._stored and not (left and left[-1][0].is_whole):
+            cells.fill(0)
+        for group, value in left[::-1]:
+            cells[group.rows] = bits_of(value)
+        self._stored.add(number)
 
     def _checked(self, number: int) -> int:
         if number >= self.count:

@@ -1,11 +1,11 @@
 """The register files of many warps, read and written for the warps that are executing."""
 
-import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Final, TypeVar, cast
 
 import numpy as np
 
+from gpusim.emulator.affine import WORD_MASK, Affine, as_affine
 from gpusim.emulator.arrays import (
     LANES,
     Array,
@@ -21,19 +21,21 @@ from gpusim.emulator.arrays import (
     word,
 )
 from gpusim.emulator.operands import PT, Kind, Operand
-from gpusim.emulator.register_file import RegisterFile
+from gpusim.emulator.register_file import Group, RegisterFile, Value, bits_of, of_warps
 from gpusim.isa.instruction import UNIFORM_REGISTERS
 from gpusim.trace.block import FULL_MASK
 
 CONSTANT_BANK_BYTES: Final = 1 << 16
 _DRIVER_BYTES: Final = 0x380  # Of bank 0, at most.
 SIGN: Final = np.uint32(1 << 31)
+_MOST_GROUPS: Final = 256
 T = TypeVar("T")
 
 # Looked up once, because an enum's attributes are slow.
 _REGISTER, _UNIFORM, _IMMEDIATE = Kind.REGISTER, Kind.UNIFORM, Kind.IMMEDIATE
-_WORD: Final = np.dtype(np.uint32)
-_TRUTH: Final = np.array([[True]]), np.array([[False]])  # PT and !PT.
+_WORD, _FLOAT = np.dtype(np.uint32), np.dtype(np.float32)
+_TRUTH: Final = np.array([[False]]), np.array([[True]])
+_MASKS: Final = word(0)[0], word(FULL_MASK)[0]
 
 
 class Fault(Exception):
@@ -52,6 +54,11 @@ class Unsupported(Fault):
     remedy = "Do without what needs it, or give a trace recorded on a GPU."
 
 
+class _Memo:
+    def __init__(self, ids: Array, sources: Sequence[object], value: object) -> None:
+        self.ids, self.sources, self.value = ids, sources, value
+
+
 class Registers:
     """Values are arrays that broadcast to [executing warp, lane]. Predicates are one word a warp.
 
@@ -61,46 +68,69 @@ class Registers:
     def __init__(
         self, warps: int, registers: int, barriers: int, banks: dict[int, Array], unset: set[int]
     ) -> None:
-        self.general = RegisterFile(registers, warps, LANES)
-        self.uniform = RegisterFile(UNIFORM_REGISTERS, warps, 1)
+        self.total = warps
+        self.group = everyone = Group(np.arange(warps), warps)
+        self._groups = {everyone.ids.tobytes(): everyone}
+        self.general = RegisterFile(registers, LANES, everyone)
+        self.uniform = RegisterFile(UNIFORM_REGISTERS, 1, everyone)
         self.predicates = np.zeros((16, warps), np.uint32)
         self.predicates[PT] = FULL_MASK
         self.convergence = np.zeros((barriers, warps, LANES), np.uint32)
         self.banks = banks  # Constant memory, as bytes.
         self.unset = unset
         self._bank_words = {number: bank.view(np.uint32) for number, bank in banks.items()}
-        self._memos: dict[Hashable, tuple[Sequence[object], Any]] = {}
-        self.enter(np.arange(warps))
-        self.select(self.group, np.full(warps, FULL_MASK, np.uint32), full=True)
+        self._memos: dict[Hashable, _Memo] = {}
+        self.select(everyone.ids, np.full(warps, FULL_MASK, np.uint32), full=True)
 
-    def enter(self, group: Array) -> None:
+    def enter(self, ids: Array) -> None:
         """Choose the warps, in ascending order, among which the next ones are selected."""
-        self.group, self.group_rows = group, rows_of(group)
-        self.general.enter(group, self.group_rows)
-        self.uniform.enter(group, self.group_rows)
-        self._memos.clear()
+        if len(ids) == self.total and self.group.is_whole:
+            return
+        key = ids.tobytes()
+        group = self._groups.get(key)
+        if group is None:
+            if len(self._groups) > _MOST_GROUPS:
+                self._groups.clear()
+            group = self._groups[key] = Group(ids, self.total)
+        if group is not self.group:
+            self.group = group
+            self.general.enter(group)
+            self.uniform.enter(group)
+            self._memos.clear()
 
     def select(self, ids: Array, mask: Array, full: bool) -> None:
         """Choose the warps of the group that execute, and their lanes. No mask is 0."""
         self.count = len(ids)
-        if self.count == len(self.group):
-            self.ids, self.rows, self._part = self.group, self.group_rows, None
+        self._part: Array | None  # Their positions in the group, unless they are all of it.
+        if self.count == len(self.group.ids):
+            self.ids, self.rows, self._part = self.group.ids, self.group.rows, None
         else:
-            self.ids, self.rows, self._part = ids, rows_of(ids), self.group.searchsorted(ids)
+            self.ids, self.rows, self._part = ids, rows_of(ids), self.group.ids.searchsorted(ids)
         self.mask = mask
         self.full = full
         self._lanes: Array | None = None
         self._lane_bits: Array | None = None
 
-    def remembered(self, key: Hashable, sources: Sequence[object], make: Callable[[], T]) -> T:
-        """What `make` gives. It is called again only if the sources are other objects than last time."""
+    def recall(self, key: Hashable, sources: Sequence[object]) -> Any:
+        """What was remembered, if that was for these warps and from these very objects. Otherwise None."""
         known = self._memos.get(key)
-        if known is None or len(known[0]) != len(sources) or not all(map(operator.is_, known[0], sources)):
-            known = self._memos[key] = sources, make()
-        return cast(T, known[1])
+        if known is None or known.ids is not self.ids or len(known.sources) != len(sources):
+            return None
+        for at, source in enumerate(known.sources):
+            if source is not sources[at]:
+                return None
+        return known.value
 
     def remember(self, key: Hashable, sources: Sequence[object], value: object) -> None:
-        self._memos[key] = sources, value
+        self._memos[key] = _Memo(self.ids, sources, value)
+
+    def remembered(self, key: Hashable, sources: Sequence[object], make: Callable[[], T]) -> T:
+        """What `make` gives. It is called only if that cannot be recalled."""
+        value = self.recall(key, sources)
+        if value is None:
+            value = make()
+            self.remember(key, sources, value)
+        return cast(T, value)
 
     def select_some(self, ids: Array, masks: Array) -> None:
         """Choose those of the warps whose mask is not 0."""
@@ -123,11 +153,47 @@ class Registers:
         chosen: Array = spread(values, self.count)[np.arange(self.count), first_lanes(self.mask)]
         return chosen
 
+    def value(self, operand: Operand, index: int = 0) -> Value:
+        """The operand's `index`-th word, in the form that it has."""
+        kind = operand.kind
+        if kind is _REGISTER or kind is _UNIFORM:
+            value = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
+            return value if self._part is None else of_warps(value, self._part)
+        return operand.affine if kind is _IMMEDIATE and not index else self.raw(operand, index)
+
+    def affines(self, operands: list[Operand]) -> list[Affine] | None:
+        """None unless their values suit that form."""
+        values, is_spread, has_arrays = [], False, False
+        for operand in operands:
+            value = self.value(operand)
+            if isinstance(value, Affine):
+                is_spread = is_spread or not value.is_scalar
+            elif value.size == 1:
+                value = Affine(value.item(), bits=value)
+            elif 1 in value.shape:
+                has_arrays = True
+            else:
+                return None
+            values.append(value)
+        if not has_arrays:
+            return cast("list[Affine]", values)
+        # A row or a column is as quick as it is, unless it is to join another.
+        return list(map(self.as_affine, operands, values)) if is_spread else None
+
+    def as_affine(self, operand: Operand, value: Value) -> Affine:
+        """The operand's value, which must not differ both by warp and by lane. It keeps that form."""
+        if not isinstance(value, Affine):
+            value = as_affine(value)
+            if operand.kind in (_REGISTER, _UNIFORM) and self._part is None:
+                (self.general if operand.kind is _REGISTER else self.uniform)[operand.number] = value
+        return value
+
     def raw(self, operand: Operand, index: int = 0) -> Array:
         """The bits of the operand's `index`-th word, whatever its modifiers."""
         kind = operand.kind
         if kind is _REGISTER or kind is _UNIFORM:
-            bits = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
+            value = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
+            bits = value.bits if isinstance(value, Affine) else value
             return bits if self._part is None or len(bits) == 1 else bits.take(self._part, axis=0)
         if kind is _IMMEDIATE:
             return word(operand.value >> 32 * index) if index else operand.bits
@@ -147,6 +213,9 @@ class Registers:
         if "@fdesc" in operand.suffix:
             raise Unsupported("launches a kernel, and gpusim has no dynamic parallelism")
         raise Unsupported(f"has the operand {operand.suffix}, which the emulator cannot read")
+
+    def words(self, operand: Operand, count: int) -> list[Array]:
+        return [self.raw(operand, index) for index in range(count)]
 
     def check_set(self, bank: int, offsets: Array, width: int) -> None:
         if not bank and (offsets.size == 1 or offsets.min() < _DRIVER_BYTES):
@@ -172,7 +241,8 @@ class Registers:
         return self.remembered(operand.number, words, lambda: joined(words))
 
     def f32(self, operand: Operand) -> Array:
-        return _signed(self.raw(operand).view(np.float32), operand)
+        value = self.raw(operand).view(_FLOAT)
+        return _signed(value, operand) if operand.negated or operand.absolute else value
 
     def f64(self, operand: Operand) -> Array:
         value = self.raw64(operand).view(np.float64)
@@ -184,26 +254,33 @@ class Registers:
         masks: Array = self.predicates[operand.number][self.rows]
         return ~masks if operand.inverted else masks
 
+    def truth(self, operand: Operand) -> bool | None:
+        """A predicate, if it is the same in all lanes."""
+        if operand.number == PT:
+            return not operand.inverted
+        masks = self.predicates[operand.number][self.rows]
+        first: int = masks.item(0)
+        return (first != 0) != operand.inverted if first in (0, FULL_MASK) and all_equal(masks) else None
+
     def flags(self, operand: Operand) -> Array:
         """A predicate as booleans."""
-        if operand.number == PT:
-            return _TRUTH[operand.inverted]
+        if (truth := self.truth(operand)) is not None:
+            return _TRUTH[truth]
         if operand.number > PT:
             uniform: Array = self.predicate(operand)[:, None] != 0
             return uniform
         return unpack_lanes(self.predicate(operand))
 
-    def choose(self, operand: Operand, true: Array, false: Array) -> Array:
+    def choose(self, operand: Operand, true: Value, false: Value) -> Value:
         """Words, by a predicate."""
-        masks = self.predicate(operand)
-        if all_equal(masks) and masks.item(0) in (0, FULL_MASK):
-            return true if masks.item(0) else false
-        return blend(lane_bits(self.flags(operand)), true, false)
+        if (truth := self.truth(operand)) is not None:
+            return true if truth else false
+        return blend(lane_bits(unpack_lanes(self.predicate(operand))), bits_of(true), bits_of(false))
 
     def write(self, operand: Operand, value: Array, index: int = 0) -> None:
         """Put the bits of a 32-bit value in the executing lanes."""
         kind, number = operand.kind, operand.number + index
-        bits = value if value.dtype is _WORD else value.view(np.uint32)
+        bits = value if value.dtype is _WORD else value.view(_WORD)
         if kind is _REGISTER:
             file, bits = self.general, bits if self.full else self._blended(self.raw(operand, index), bits)
         elif kind is _UNIFORM and number < UNIFORM_REGISTERS:
@@ -215,11 +292,28 @@ class Registers:
                 )
             return
         if self._part is not None:
-            former = file[number]
-            whole = np.empty((len(self.group), max(former.shape[1], bits.shape[1])), np.uint32)
+            former = bits_of(file[number])
+            whole = np.empty((len(self.group.ids), max(former.shape[1], bits.shape[1])), np.uint32)
             whole[:], whole[self._part] = former, bits
             bits = whole
         file.put(number, bits)
+
+    def write_all(self, operand: Operand, words: list[Array]) -> None:
+        for index, each in enumerate(words):
+            self.write(operand, each, index)
+
+    def write_value(self, operand: Operand, value: Value, index: int = 0) -> None:
+        kind, number = operand.kind, operand.number + index
+        if not isinstance(value, Affine):
+            self.write(operand, value, index)
+        elif self._part is not None or value.spread.extent > WORD_MASK:
+            self.write(operand, value.bits, index)
+        elif kind is _REGISTER and self.full:
+            self.general.put(number, value.lower_word())
+        elif kind is _UNIFORM and number < UNIFORM_REGISTERS and not value.spread.lane_extent:
+            self.uniform.put(number, value.lower_word())
+        elif kind is not _IMMEDIATE:
+            self.write(operand, value.bits, index)
 
     def _blended(self, former: Array, bits: Array) -> Array:
         if self._lane_bits is None:
@@ -233,11 +327,8 @@ class Registers:
             return
         columns = np.ascontiguousarray(value)[..., None].view(np.uint32)
         planes = columns.transpose(2, 0, 1)
-        words = list(
-            planes if len(planes) == 2 else planes.copy()
-        )  # Wider strides would crowd the host's cache.
-        for index, each in enumerate(words):
-            self.write(operand, each, index)
+        words = list(planes if len(planes) == 2 else planes.copy())  # Wider strides would crowd the cache.
+        self.write_all(operand, words)
         if len(words) == 2:  # An address is seldom needed in halves.
             self.remember(operand.number, words, value.view(np.uint64))
 
@@ -248,6 +339,9 @@ class Registers:
                 register[self.rows] = masks
             else:
                 register[self.rows] = register[self.rows] & ~self.mask | masks & self.mask
+
+    def set_truth(self, operand: Operand, truth: bool) -> None:
+        self.set_predicate(operand, _MASKS[truth])
 
     def set_flags(self, operand: Operand, flags: Array) -> None:
         if operand.number != PT:

@@ -40,6 +40,7 @@ class _Watch:
 class Waits:
     def __init__(self, program: Program, w: Warps) -> None:
         self._program, self._w = program, w
+        w.is_polled = True
         self._watches = {
             index: _Watch(
                 loop,

@@ -1,10 +1,10 @@
 """Everything that instructions can read or change in a batch of thread blocks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from gpusim.emulator.barriers import Barriers, ClusterBarrier
 from gpusim.emulator.divergence import Paths
 from gpusim.emulator.mbarriers import Mbarriers
 from gpusim.emulator.memory import GlobalMemory
-from gpusim.emulator.recorder import Recorder, Vocabulary
+from gpusim.emulator.recorder import Recorder
 from gpusim.emulator.registers import Registers
+from gpusim.emulator.vocabulary import Vocabulary
 from gpusim.isa.mma import WARPGROUP_WARPS
 from gpusim.isa.opcode import Space
 from gpusim.trace.clock import Readings
@@ -60,8 +61,8 @@ class Warps(Registers):
         header = grid.header
         self.grid = grid
         self.per_block = header.warps_per_block
-        self.total = len(numbers) * self.per_block
-        super().__init__(self.total, grid.registers, grid.convergence_barriers, grid.banks, grid.unset)
+        warps = len(numbers) * self.per_block
+        super().__init__(warps, grid.registers, grid.convergence_barriers, grid.banks, grid.unset)
         self.slots, self.ranks = np.divmod(np.arange(self.total), self.per_block)  # Block and warp within it.
         self.numbers = np.array(numbers)[self.slots]
         self.cluster_size = header.cluster_size
@@ -74,9 +75,11 @@ class Warps(Registers):
         self.cluster_barrier = ClusterBarrier(self.paths, self.per_block * self.cluster_size)
         self.accumulators = Accumulators(self.total)
         self.recorder = Recorder(self.total, grid.vocabulary)
-        self.shared_stride = -(-grid.shared_end // 16) * 16
+        self.shared_stride = -(-grid.shared_end // 128) * 128
         self.shared = np.zeros(len(numbers) * self.shared_stride, np.uint8)
+        self.footprints: dict[Hashable, Any] = {}  # Those that `plain_access` has worked out.
         self.clock_reads = np.zeros(self.total, np.int64)
+        self.is_polled = False  # Whether any warp may wait for what another writes.
         self.last_atomic: tuple[Array, Array] | None = None  # What each lane found, and who changed it.
         self.on_access: Callable[[Space, Array, int], None] | None = (
             None  # Given bytes of a space, and a width.

@@ -8,10 +8,10 @@ from pathlib import Path, PureWindowsPath
 
 from gpusim.emulator.compiler.source import to_text
 from gpusim.emulator.cubin import Cubin, Entry
+from gpusim.emulator.instructions import Instructions
 from gpusim.emulator.memory import GlobalMemory
 from gpusim.emulator.module import Module
 from gpusim.emulator.program import Program
-from gpusim.emulator.recorder import Instructions
 from gpusim.emulator.toolchain import digest
 from gpusim.runtime.status import CudaError, Status, require
 from gpusim.trace.kernel import Dim3

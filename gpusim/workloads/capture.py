@@ -8,8 +8,8 @@ from typing import Final
 from gpusim.config import Config
 from gpusim.config.derived import usable_carveouts
 from gpusim.emulator.batch import Batch
+from gpusim.emulator.instructions import Instructions
 from gpusim.emulator.kernel import LazyKernel
-from gpusim.emulator.recorder import Instructions
 from gpusim.emulator.toolchain import digest
 from gpusim.errors import InputError, SimulationError
 from gpusim.runtime.capture.events import Copy

@@ -21,13 +21,12 @@ from gpusim.emulator.addressing import (
     targets,
     without_idle_lanes,
 )
-from gpusim.emulator.arrays import LANES, Array, joined, pack_lanes, spread
-from gpusim.emulator.layout import either
+from gpusim.emulator.arrays import LANES, Array, either, joined, pack_lanes, spread
 from gpusim.emulator.operands import Op, Operand
-from gpusim.emulator.plain_access import PlainAccess, Spill, plain_access, spill
-from gpusim.emulator.recorder import ACCESSES
+from gpusim.emulator.plain_access import PlainAccess, Spill, plain_access, spill, split_address
 from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
 from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.vocabulary import ACCESSES
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 from gpusim.isa.table import lookup
@@ -39,6 +38,7 @@ _WIDTHS: Final = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "32": 4, "64": 8, "128":
 _SIZES: Final = " ".join(_WIDTHS)
 _PACKED_ROWS: Final = {"U4x16P64TO8": 4, "U6x16P32TO8": 6}
 _ODD_LANES: Final = np.uint32(0xAAAAAAAA)
+_LINE_BYTES: Final = 128
 _WIDEST: Final = "256 ENL2 EFL2 ELL2"
 HINTS: Final = "E U EF EL EN EU LU NA CONSTANT PRIVATE WEAK STRONG MMIO CTA SM GPU SYS LTC64B LTC128B LTC256B"
 
@@ -52,7 +52,7 @@ def read_words(w: Warps, operand: Operand, width: int) -> Array:
     """A value of `width` bytes from consecutive registers."""
     if width <= 4:
         return w.raw(operand).astype(f"u{width}", copy=False)
-    return joined([w.raw(operand, index) for index in range(width // 4)])
+    return joined(w.words(operand, width // 4))
 
 
 def write_loaded(w: Warps, op: Op, values: Array) -> None:
@@ -98,7 +98,7 @@ def load(w: Warps, op: Op) -> Array | None:
     return None
 
 
-def _load_or_zero(w: Warps, op: Op) -> Array:
+def _load_or_zero(w: Warps, op: Op) -> Array | None:
     """Lanes whose input predicate is false get zeros and touch no memory."""
     values, silent = _fetch(w, memory_operand(op), access_width(op), w.mask & w.predicate(op.ins[0]))
     write_loaded(w, op, values)
@@ -107,9 +107,11 @@ def _load_or_zero(w: Warps, op: Op) -> Array:
 
 def _fetch(
     w: Warps, operand: Operand, width: int, masks: Array, is_partial: bool = False
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array | None]:
     """Read global memory in the lanes of `masks`, and give zeros in the others."""
     ids, mask, full = w.ids, w.mask, w.full
+    if full and not is_partial and not np.count_nonzero(~masks):
+        return _target(w, Space.GLOBAL, operand, width).load(), None
     some = masks != 0
     values = np.zeros((1, 1), ELEMENTS[width])
     if some.any():
@@ -171,25 +173,41 @@ def clear_shared(w: Warps, op: Op) -> None:
 
 
 @instruction("LDGSTS", f"{_SIZES} {HINTS} BYPASS ZFILL", accesses=True)
-def copy_to_shared(w: Warps, op: Op) -> Array:
+def copy_to_shared(w: Warps, op: Op) -> Array | None:
     """The copy lands at once, which is one of the moments that the program must allow for."""
-    width = access_width(op)
+    width, masks = access_width(op), w.mask & w.predicate(op.ins[0]) if op.ins else w.mask
+    is_partial, w.recorder.landing = _copy_form(w, op, width)
+    values, silent = _fetch(w, op.values[1], width, masks, is_partial)
+    w.recorder.landing = None
+    _target(w, Space.SHARED, op.values[0], width, record=False).store(w, values)
+    return silent
+
+
+def _copy_form(w: Warps, op: Op, width: int) -> tuple[bool, bytes | None]:
+    """Whether any lane copies fewer bytes, and how they land. That follows from the addresses' low bits."""
+    (near, near_arrays), (far, far_arrays) = (
+        split_address(w, op.values[0], True),
+        split_address(w, op.values[1], False),
+    )
+    key = op, near.base % _LINE_BYTES, far.base % _LINE_BYTES
+    sources = [near.spread, far.spread, *(bits for bits, _ in near_arrays + far_arrays)]
+    return w.remembered(key, sources, lambda: _work_out_copy(w, op, width))
+
+
+def _work_out_copy(w: Warps, op: Op, width: int) -> tuple[bool, bytes | None]:
     destination, source = address_of(w, op.values[0], Space.SHARED), address_of(w, op.values[1], Space.GLOBAL)
     is_partial = "ZFILL" in op.has and either(source) & width - 1 != 0
     # Which lanes share a sector, or a line, with their neighbour in the source alone.
     differing = [_unlike_the_last(each) for each in (source, destination)]
     skewed, cuts = (
-        pack_lanes((differing[0] < size) & (differing[1] >= size)) for size in (SECTOR_BYTES, 128)
+        pack_lanes((differing[0] < size) & (differing[1] >= size)) for size in (SECTOR_BYTES, _LINE_BYTES)
     )
     skewed = (skewed & _ODD_LANES) | (skewed & _ODD_LANES) >> 1  # Lanes go in pairs.
-    if skewed.any() or cuts.any():
-        w.recorder.landing = np.zeros((len(w.recorder.steps), 2), np.int64)
-        w.recorder.landing[w.rows] = np.stack([skewed, cuts], axis=1)
-    masks = w.mask & w.predicate(op.ins[0]) if op.ins else w.mask
-    values, silent = _fetch(w, op.values[1], width, masks, is_partial)
-    w.recorder.landing = None
-    _target(w, Space.SHARED, op.values[0], width, record=False).store(w, values)
-    return silent
+    if not (skewed.any() or cuts.any()):
+        return is_partial, None
+    masks = np.zeros((w.total, 2), np.int64)
+    masks[w.rows] = np.stack([skewed, cuts], axis=1)
+    return is_partial, masks.tobytes()
 
 
 def _unlike_the_last(addresses: Array) -> Array:
@@ -205,8 +223,7 @@ def _unlike_the_last(addresses: Array) -> Array:
 def load_uniform_constant(w: Warps, op: Op) -> None:
     dest, source, width = *op.values[:2], access_width(op)
     if width >= 4 and not source.terms and 0 <= source.value <= CONSTANT_BANK_BYTES - width:  # A parameter.
-        for index in range(width // 4):
-            w.write(dest, w.raw(source, index), index)
+        w.write_all(dest, w.words(source, width // 4))
         return
     bank, offsets = source.number, constant_offsets(w, source)
     if bank not in w.banks:
@@ -227,7 +244,7 @@ def _matrix_rows(w: Warps, op: Op) -> tuple[Array, Array]:
     """Shared memory as rows of 16 bytes, and the rows that the first eight lanes per matrix name."""
     lanes = 8 * lookup(op.mnemonic).matrices
     ids, mask, full = w.ids, w.mask, w.full
-    givers = w.remembered(("rows", lanes), (ids,), lambda: np.full_like(mask, (1 << lanes) - 1))
+    givers = w.remembered(("rows", lanes), (), lambda: np.full_like(mask, (1 << lanes) - 1))
     w.select(ids, givers, lanes == LANES)
     target = _target(w, Space.SHARED, memory_operand(op), 16)
     w.select(ids, mask, full)
@@ -265,8 +282,7 @@ def load_matrices(w: Warps, op: Op) -> None:
     words = _transposed(
         op, _as_bytes(op, cells.take(index, mode="wrap")).view(np.uint32).reshape(w.count, -1, LANES)
     )
-    for matrix in range(words.shape[1]):
-        w.write(op.values[0], words[:, matrix], matrix)
+    w.write_all(op.values[0], list(words.swapaxes(0, 1)))
 
 
 @instruction("STSM", "8 16 M88 MT88 MT168 2 4", accesses=True)

@@ -8,9 +8,10 @@ from typing import Any, Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.addressing import Target, memory_operand, targets
+from gpusim.emulator.addressing import SPACES, Target, memory_operand, targets
 from gpusim.emulator.arrays import Array, float_range, spread, word
-from gpusim.emulator.operands import PT, Op
+from gpusim.emulator.operands import PT, Kind, Op
+from gpusim.emulator.plain_access import PlainAccess, plain_access
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.access import HINTS, read_words
 from gpusim.emulator.semantics.compare import extreme
@@ -61,6 +62,9 @@ _TYPES: Final[dict[str, tuple[int, Any]]] = {
 }
 
 
+_SCALARS: Final = ("32", "S32", "64", "S64", "F32", "F64")
+
+
 def atomic_width(op: Op) -> int:
     return _TYPES[op.choice(_TYPES, "32")][0]
 
@@ -69,6 +73,10 @@ def atomic_width(op: Op) -> int:
 def atomic(w: Warps, op: Op) -> None:
     width = atomic_width(op)
     name, place = op.choice(_UPDATES), op.values.index(memory_operand(op))
+    if _only_adds(w, op, place) and (plain := plain_access(w, SPACES[op.name], op.values[place], width)):
+        addends = read_words(w, op.values[place + 1], width) if op.values[place + 1 :] else word(1)
+        _add_all(w, op, plain, addends)
+        return
     for target in targets(w, op, width):
         sources = [read_words(w, each, width) for each in op.values[place + 1 :]] or [word(1)]
         served = _served(w, op, target)
@@ -81,6 +89,32 @@ def atomic(w: Warps, op: Op) -> None:
             w.set_flags(out, result != 0 if name == "CAST" and not place else served)
         if place:
             w.write_words(op.values[0], result)
+
+
+def _only_adds(w: Warps, op: Op, place: int) -> bool:
+    """Whether it is a sum of whole words or doubles, and nothing will ask what each lane found."""
+    is_dropped = not op.sets_predicates and (not place or op.values[0].kind is Kind.IMMEDIATE)
+    is_sum = _UPDATES[op.choice(_UPDATES)] is np.add and op.choice(_TYPES, "32") in _SCALARS
+    return is_dropped and is_sum and not w.is_polled
+
+
+def _add_all(w: Warps, op: Op, target: PlainAccess, addends: Array) -> None:
+    """NumPy adds them in order. Floats that might turn subnormal or NaN on the way are left to the queues."""
+    dtype = _TYPES[op.choice(_TYPES, "32")][1]
+    at = slice(None) if w.full else np.flatnonzero(w.lanes)
+    places, values = (spread(each, w.count).ravel()[at] for each in (target.places, addends))
+    cells, numbers = target.cells.view(dtype), values.view(dtype)
+    if cells.dtype.kind == "f" and not (_is_moderate(numbers) and _is_moderate(cells.take(places))):
+        flush = "FTZ" in op.has and dtype is np.float32 and op.name != "ATOMS"
+        w.grid.stores += bool(_apply(op, target.cells, places, dtype, [values], flush)[1].any())
+    else:
+        np.add.at(cells, places, numbers)
+        w.grid.stores += bool(values.any())
+
+
+def _is_moderate(values: Array) -> bool:
+    sizes = np.abs(values)
+    return bool(sizes.max() < 2.0**100 and not ((sizes < 2.0**-100) & (sizes != 0)).any())
 
 
 def _served(w: Warps, op: Op, target: Target) -> Array:

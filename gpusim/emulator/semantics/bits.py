@@ -2,18 +2,18 @@
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from typing import Any, Final
 
 import numpy as np
 
+from gpusim.emulator.affine import Logic, bitwise
 from gpusim.emulator.arrays import Array, count_bits, pack_lanes, word
 from gpusim.emulator.operands import Kind, Op
+from gpusim.emulator.register_file import bits_of
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
-
-Logic = Callable[[Array, Array, Array], Array]
 
 _ONE: Final = word(1)
 # PRMT's modes, as the selector that each value of the two control bits stands for.
@@ -54,11 +54,12 @@ def _circuits() -> dict[int, Logic]:
 @instruction("LOP3 ULOP3", "LUT PAND")
 def logic(w: Warps, op: Op) -> None:
     dest, a, b, c, table = op.values
-    result = _circuits()[table.value](w.raw(a), w.raw(b), w.raw(c))
-    if op.outs:
+    circuit, affines = _circuits()[table.value], w.affines([a, b, c])
+    result = (affines and bitwise(circuit, *affines)) or circuit(w.raw(a), w.raw(b), w.raw(c))
+    if op.sets_predicates:
         join = np.bitwise_and if "PAND" in op.has else np.bitwise_or
-        w.set_predicate(op.outs[0], join(pack_lanes(result != 0), w.predicate(op.ins[0])))
-    w.write(dest, result)
+        w.set_predicate(op.outs[0], join(pack_lanes(bits_of(result) != 0), w.predicate(op.ins[0])))
+    w.write_value(dest, result)
 
 
 @instruction("PLOP3 UPLOP3", "LUT")
@@ -98,6 +99,9 @@ def permute(w: Warps, op: Op) -> None:
     low, selector, high = (w.raw(each) for each in op.values[1:])
     if op.modifiers:
         selector = np.array(_PERMUTATIONS[op.modifiers[0]], np.uint32)[selector & 3]
+    if selector.size == 1 and not selector.item() & 0x8888:
+        w.write(op.values[0], _picked_bytes(low, high, selector.item()))
+        return
     result = word(0)
     for position in range(4):
         nibble = selector >> 4 * position
@@ -107,6 +111,20 @@ def permute(w: Warps, op: Op) -> None:
             byte = np.where(nibble & 8, (byte >> 7) * 0xFF, byte)
         result = result | byte << 8 * position
     w.write(op.values[0], result)
+
+
+def _picked_bytes(low: Array, high: Array, selector: int) -> Array:
+    """Bytes that move alike move together."""
+    masks: dict[tuple[bool, int], int] = {}
+    for position in range(4):
+        source = selector >> 4 * position & 7
+        move = source > 3, 8 * (position - source % 4)
+        masks[move] = masks.get(move, 0) | 0xFF << 8 * position
+    parts = []
+    for (is_high, shift), mask in masks.items():
+        bits = high if is_high else low
+        parts.append((bits << shift if shift > 0 else bits >> -shift if shift else bits) & np.uint32(mask))
+    return reduce(np.bitwise_or, parts)
 
 
 @instruction("POPC UPOPC")

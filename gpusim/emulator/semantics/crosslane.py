@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANE_IDS, LANES, Array, pack_lanes, spread, unpack_lanes
+from gpusim.emulator.arrays import LANE_IDS, LANES, Array, all_equal, pack_lanes, spread, unpack_lanes
 from gpusim.emulator.operands import Kind, Op
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
@@ -47,10 +47,14 @@ def shuffle(w: Warps, op: Op) -> None:
     else:
         wanted = lanes ^ index if mode == "BFLY" else lanes + index if mode == "DOWN" else lanes - index
     valid = wanted >= edge if mode == "UP" else wanted <= edge
-    origin, values = np.where(valid, wanted, lanes), _participants(w, w.raw(source))[1]
-    w.write(
-        dest, values.take(origin[0], axis=1) if len(origin) == 1 else np.take_along_axis(values, origin, 1)
-    )
+    origin, values = np.where(valid, wanted, lanes), w.raw(source)
+    if values.shape[1] > 1 or w.paths.exchanges:
+        values = _participants(w, values)[1]
+        if len(origin) > 1:
+            values = np.take_along_axis(values, origin, 1)
+        else:
+            values = values.take(origin[0, :1] if all_equal(origin[0]) else origin[0], axis=1, mode="wrap")
+    w.write(dest, values)
     w.set_flags(op.outs[0], valid)
 
 

@@ -21,6 +21,7 @@ from gpusim.emulator.semantics.rounding import (
     narrow,
     narrow_sum,
     saturated,
+    scaled,
     with_first_nan,
 )
 from gpusim.emulator.semantics.table import instruction
@@ -59,7 +60,7 @@ def add(w: Warps, op: Op) -> None:
     a, b = _sources(w, op)
     mode = op.choice(MODES, "RN")
     total = a + b if mode == "RN" else narrow_sum(a.astype(float), b.astype(float), np.float32, mode)
-    _finish(w, op, lambda times: _times(total, times))  # Sums near zero are exact.
+    _finish(w, op, lambda times: scaled(total, times))  # Sums near zero are exact.
 
 
 @instruction("FMUL UFMUL", f"{_ROUNDING} FTZ SAT {' '.join(_SCALES)}")
@@ -67,7 +68,7 @@ def multiply(w: Warps, op: Op) -> None:
     a, b = _sources(w, op)
     mode, scale = op.choice(MODES, "RN"), _SCALES.get(op.choice(_SCALES), 1)
     if mode == "RN" and scale == 1:
-        _finish(w, op, lambda times: _times(a, times) * b)
+        _finish(w, op, lambda times: scaled(a, times) * b)
     else:
         _finish(w, op, lambda times: narrow(a.astype(float) * (scale * times) * b, np.float32, mode))
 
@@ -75,11 +76,8 @@ def multiply(w: Warps, op: Op) -> None:
 @instruction("FFMA UFFMA", f"{_ROUNDING} FTZ SAT")
 def multiply_add(w: Warps, op: Op) -> None:
     a, b, c = _sources(w, op)
-    _write(w, op, _fused(a, b, c, op.choice(MODES, "RN"), "FTZ" in op.has))
-
-
-def _times(values: Array, times: int) -> Array:
-    return values if times == 1 else values * times
+    mode = op.choice(MODES, "RN")
+    _write(w, op, _fused(a, b, c, mode, True) if "FTZ" in op.has else fma32(a, b, c, mode))
 
 
 @instruction("FADD2 FMUL2 FFMA2", f"{_ROUNDING} FTZ")
@@ -104,7 +102,7 @@ def _of_pair(operand: Operand, half: int) -> Operand:
 
 def _fused(a: Array, b: Array, c: Array, mode: str, flush: bool) -> Array:
     def calculate(times: int) -> Array:
-        return fma32(_times(a, times), b, _times(c, times), mode)
+        return fma32(scaled(a, times), b, scaled(c, times), mode)
 
     return flushed_result(calculate) if flush else calculate(1)
 
@@ -131,7 +129,7 @@ def min_max(w: Warps, op: Op) -> None:
 @instruction("FSEL UFSEL", "FTZ")
 def select(w: Warps, op: Op) -> None:
     a, b = _sources(w, op)
-    w.write(op.values[0], w.choose(op.ins[0], a.view(np.uint32), b.view(np.uint32)))
+    w.write_value(op.values[0], w.choose(op.ins[0], a.view(np.uint32), b.view(np.uint32)))
 
 
 @instruction("FSETP UFSETP", f"{COMPARISONS} FTZ")

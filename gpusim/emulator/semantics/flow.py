@@ -6,12 +6,12 @@ import numpy as np
 
 from gpusim.emulator.arrays import Array, count_bits, pack_lanes, spread, word
 from gpusim.emulator.disassembly import INSTRUCTION_BYTES
-from gpusim.emulator.divergence import AT_WARPSYNC, Path
+from gpusim.emulator.divergence import AT_WARPSYNC
 from gpusim.emulator.operands import Kind, Op, Operand
-from gpusim.emulator.recorder import BARRIER_SHIFT, BARRIER_THREADS_SHIFT, SLEEP_SHIFT
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.driver_calls import call_driver
 from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.vocabulary import BARRIER_SHIFT, BARRIER_THREADS_SHIFT, SLEEP_SHIFT
 from gpusim.emulator.warps import Warps
 from gpusim.trace.block import FULL_MASK
 from gpusim.trace.limits import MAX_BARRIERS
@@ -63,7 +63,7 @@ def _jump_indirect(w: Warps, op: Op, targets: Array) -> None:
             if present >> lane & 1:
                 place = pc if going >> lane & 1 else int(paths.pc[warp])
                 masks[place] = masks.get(place, 0) | 1 << lane
-        paths.split(warp, [Path(*each) for each in masks.items()])
+        paths.split(warp, list(masks.items()))
 
 
 @instruction("BRA", "U DIV CONV ANY", ends_run=True)
@@ -160,8 +160,7 @@ def leave_convergence(w: Warps, op: Op) -> None:
 
 @instruction("BSYNC", _RECONVERGENCE, ends_run=True)
 def reconverge(w: Warps, op: Op) -> None:
-    for warp in w.paths.diverged(w.ids):
-        w.paths.wait(warp, op.values[0].number)
+    w.paths.reconverge(w.ids, op.values[0].number)
 
 
 @instruction("WARPSYNC", "ALL COLLECTIVE EXCLUSIVE", ends_run=True)
@@ -201,9 +200,7 @@ def _separate(w: Warps, warp: int, masks: Array) -> None:
     for lane, members in enumerate(masks.tolist()):
         if active >> lane & 1:
             groups[members] = groups.get(members, 0) | 1 << lane
-    w.paths.split(
-        warp, [Path(pc - bool(members & alive & ~lanes), lanes) for members, lanes in groups.items()]
-    )
+    w.paths.split(warp, [(pc - bool(members & alive & ~lanes), lanes) for members, lanes in groups.items()])
 
 
 @instruction("YIELD", ends_run=True)

@@ -10,12 +10,20 @@ import numpy as np
 from gpusim.emulator.arrays import Array, float_range, unpack_lanes
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.semantics.compare import COMPARISONS, combined, compare, extreme, set_predicates
-from gpusim.emulator.semantics.rounding import canonical, flushed_result, narrow, narrow_sum, saturated
+from gpusim.emulator.semantics.rounding import (
+    canonical,
+    flushed_result,
+    narrow,
+    narrow_sum,
+    saturated,
+    scaled,
+)
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.tensor_map import OUT_OF_BOUNDS
 from gpusim.emulator.warps import Warps
 
 _COMMON: Final = "BF16_V2 FTZ"
+_BIAS: Final = np.float32(2.0**112)  # From a half's exponent to a float's.
 
 
 @cache
@@ -34,9 +42,27 @@ def widened(words: Array, dtype: Any) -> Array:
         return words.view(np.float32)
     if words.size < 1024 or (words & 0x7C000000).max() == 0x7C000000:  # An infinity or a NaN.
         return float_values(dtype).take(words >> 16)
-    moved = (words.view(np.int32) >> 3).view(np.uint32)  # Now only the exponent's bias is wrong.
+    return _rebiased((words.view(np.int32) >> 3).view(np.uint32))
+
+
+def widened_pairs(words: Array, dtype: Any) -> Array:
+    """Both FP16 or BF16 values of each word as float32, which doubles the last axis."""
+    halves, signed = words.view(np.uint16), words.view(np.int16)
+    if dtype is np.float16 and (
+        halves.item(halves.argmax()) >= 0xFC00 or signed.item(signed.argmax()) >= 0x7C00
+    ):
+        return float_values(dtype).take(halves)  # There is an infinity or a NaN.
+    moved = signed.astype(np.uint32)
+    moved <<= 13 if dtype is np.float16 else 16
+    return _rebiased(moved) if dtype is np.float16 else moved.view(np.float32)
+
+
+def _rebiased(moved: Array) -> Array:
+    """Finite halves whose digits and signs lie where a float's do, as floats. It reuses the array."""
     moved &= 0x8FFFFFFF
-    return np.multiply(moved.view(np.float32), np.float32(2.0**112), out=moved.view(np.float32))
+    values = moved.view(np.float32)
+    values *= _BIAS
+    return values
 
 
 def _half(w: Warps, operand: Operand, dtype: Any, selector: str) -> Array:
@@ -103,11 +129,11 @@ def _calculate(op: Op, sources: list[Array], dtype: Any) -> Array:
 
     def rounded(times: int) -> Array:
         if op.name == "HADD2":  # Float32 has enough bits that rounding twice is harmless here.
-            return narrow(a + b if times == 1 else (a + b) * times, dtype)
+            return narrow(scaled(a + b, times), dtype)
         wide = np.float32 if dtype is np.float16 else np.float64  # Holds any product.
-        product = a.astype(wide, copy=False) * times * b
+        product = scaled(a.astype(wide, copy=False), times) * b
         return (
-            narrow_sum(product, rest[0].astype(wide, copy=False) * times, dtype, "RN")
+            narrow_sum(product, scaled(rest[0].astype(wide, copy=False), times), dtype, "RN")
             if rest
             else narrow(product, dtype)
         )

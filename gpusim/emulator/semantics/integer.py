@@ -40,13 +40,9 @@ def _carries(w: Warps, op: Op) -> list[Array]:
     return [w.flags(each) for each in op.ins if not (each.number == PT and each.inverted)]
 
 
-def _carries_out(op: Op) -> bool:
-    return any(each.number != PT for each in op.outs)
-
-
 def _add(w: Warps, op: Op, terms: list[tuple[Array, Operand]]) -> None:
     """Write a sum with its carries in and out."""
-    if not _carries_out(op):
+    if not op.sets_predicates:
         plain = [-bits if each.negated else ~bits if each.inverted else bits for bits, each in terms]
         w.write(op.values[0], reduce(np.add, sorted(plain + _carries(w, op), key=_SIZE)))
         return
@@ -74,7 +70,7 @@ def add(w: Warps, op: Op) -> None:
 def _add_wide(w: Warps, op: Op) -> None:
     dest, *terms = op.values
     total = reduce(np.add, [_wide(w, each) for each in terms] + _carries(w, op))
-    if _carries_out(op):
+    if op.sets_predicates:
         lower = reduce(np.add, [_addend(w.raw(each), each) for each in terms] + _carries(w, op))
         uppers = [~w.raw(each, 1) if each.negated or each.inverted else w.raw(each, 1) for each in terms]
         upper = reduce(np.add, uppers, lower >> 32)
@@ -176,7 +172,7 @@ def vector_add(w: Warps, op: Op) -> None:
 
 @instruction("IMNMX.U64 IMNMX.S64 UIMNMX.U64 UIMNMX.S64")
 def min_max_wide(w: Warps, op: Op) -> None:
-    if _carries_out(op):
+    if op.sets_predicates:
         raise Unsupported("sets predicates whose meaning is not known")
     a, b = (_number(w, op, each) for each in op.values[1:])
     w.write_words(op.values[0], np.where(w.flags(op.ins[0]), np.minimum(a, b), np.maximum(a, b)))

@@ -11,9 +11,9 @@ import numpy as np
 from gpusim.emulator.addressing import Target, address_of, locate, memory_operand
 from gpusim.emulator.arrays import Array
 from gpusim.emulator.operands import Op
-from gpusim.emulator.recorder import ACCESSES
 from gpusim.emulator.semantics import syncs
 from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.vocabulary import ACCESSES
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 

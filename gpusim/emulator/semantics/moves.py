@@ -6,6 +6,7 @@ from typing import Final
 
 import numpy as np
 
+from gpusim.emulator.affine import Affine, as_affine, separated
 from gpusim.emulator.arrays import LANE_IDS, LANES, Array, all_equal, word
 from gpusim.emulator.clock import CLOCKS, read_clock
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW, WINDOW_BYTES
@@ -37,13 +38,13 @@ _FIXED: Final[dict[str, Array]] = {
 
 @instruction("MOV UMOV")
 def move(w: Warps, op: Op) -> None:
-    w.write(op.values[0], w.raw(op.values[1]))
+    w.write_value(op.values[0], w.value(op.values[1]))
 
 
 @instruction("SEL USEL")
 def select(w: Warps, op: Op) -> None:
     dest, a, b = op.values
-    w.write(dest, w.choose(op.ins[0], w.raw(a), w.raw(b)))
+    w.write_value(dest, w.choose(op.ins[0], w.value(a), w.value(b)))
 
 
 @instruction("MOV.64 UMOV.64")
@@ -96,6 +97,9 @@ def read_special(w: Warps, op: Op) -> None:
     if name in CLOCKS:
         value: Array = read_clock(w, name)[:, None]
         value = value >> 32 if name.endswith("HI") else value
+    elif op.name.startswith("S2") and (index := _index(w, name)):
+        w.write_value(dest, index)
+        return
     else:
         value = _special(w, name) if name else word(0)
     w.write(dest, value.astype(np.uint32, copy=False))
@@ -112,6 +116,20 @@ def _thread_ids(block: Dim3, axis: str) -> Array:
     return ids[:1] if all_equal(ids) else ids
 
 
+@lru_cache(maxsize=1 << 8)
+def _affine_thread_ids(block: Dim3, axis: str) -> Affine | None:
+    return separated(_thread_ids(block, axis))
+
+
+def _index(w: Warps, name: str) -> Affine | None:
+    """The indices from which addresses start."""
+    family, _, axis = name.partition(".")
+    if family == "TID" and axis:
+        threads = _affine_thread_ids(w.grid.header.block, axis)
+        return threads and threads.of_warps(w.ranks[w.rows])
+    return as_affine(_special(w, name).astype(np.uint32)) if family in ("CTAID", "LANEID") else None
+
+
 def _special(w: Warps, name: str) -> Array:
     grid, (family, _, axis) = w.grid, name.partition(".")
     if name == "CgaSize" and grid.header.binary_version >= FIRST_BLACKWELL:
@@ -123,7 +141,8 @@ def _special(w: Warps, name: str) -> Array:
         return threads if len(threads) == 1 else threads.take(w.ranks[w.rows], axis=0)
     blocks = w.numbers[w.rows, None]
     if family == "CTAID":
-        return np.asarray(grid.header.block_index(blocks)["XYZ".index(axis)])
+        indices = grid.header.block_index(w.numbers[:: w.per_block])["XYZ".index(axis)]
+        return np.asarray(indices.take(w.slots[w.rows, None]))
     if name == "CgaCtaId":
         return np.asarray(w.block_ranks[w.rows, None])
     if name == "CgaSize":

@@ -1,6 +1,7 @@
 """Correctly rounded arithmetic in every rounding mode, from NumPy's round-to-nearest."""
 
 import math
+import threading
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array, float_range
+from gpusim.emulator.arrays import LANES, UNSIGNED, Array, float_range
 
 MODES: Final = ("RN", "RZ", "RM", "RP")
 _TINY: Final = np.finfo(np.float32).tiny
@@ -58,7 +59,7 @@ def narrow(values: Array, dtype: Any, mode: str = "RN") -> Array:
         single = values.astype(np.float32)
         values = _to_odd(single, values - single)
     is_halved = dtype is np.float16 and values.dtype == np.float32
-    nearest = _nearest_halves(values) if is_halved else values.astype(dtype)
+    nearest = _nearest_halves(values) if is_halved else values.astype(dtype, copy=False)
     return nearest if mode == "RN" else directed(nearest, values - nearest.astype(values.dtype), mode)
 
 
@@ -80,21 +81,55 @@ def _nearest_halves(singles: Array) -> Array:
 
 def narrow_sum(a: Array, b: Array, dtype: Any, mode: str) -> Array:
     """The sum of two exact values of a type with over twice the digits, rounded once."""
+    total = a + b
+    # What the sum has lost matters only if it ends in zeros, as the narrow values and their ties do.
+    at = np.flatnonzero(total.view(UNSIGNED[total.itemsize]).astype(np.uint16) << 4 == 0)
+    if 8 * len(at) > total.size:
+        total = _odd_sum(a, b, mode)
+    elif len(at):
+        a, b = (np.broadcast_to(each, total.shape).flat[at] for each in (a, b))
+        total.flat[at] = _odd_sum(a, b, mode)
+    return narrow(total, dtype, mode)
+
+
+def _odd_sum(a: Array, b: Array, mode: str) -> Array:
     total = _to_odd(*two_sum(a, b))
-    return narrow(np.where(total == 0, -(-a - b), total) if mode == "RM" else total, dtype, mode)
+    return np.where(total == 0, -(-a - b), total) if mode == "RM" else total
+
+
+class _Factors(threading.local):
+    """Room for two complex arrays of each shape. The second's imaginary parts are -1."""
+
+    def __init__(self) -> None:
+        self._room: dict[int, tuple[Array, Array]] = {}
+
+    def __call__(self, shape: tuple[int, ...], itemsize: int) -> tuple[Array, Array]:
+        size = math.prod(shape)
+        if itemsize not in self._room or len(self._room[itemsize][0]) < size:
+            self._room[itemsize] = np.empty(size, f"c{2 * itemsize}"), np.full(size, -1j, f"c{2 * itemsize}")
+        left, right = self._room[itemsize]
+        return left[:size].reshape(shape), right[:size].reshape(shape)
+
+
+_factors: Final = _Factors()
 
 
 def _complex_fma(a: Array, b: Array, c: Array) -> Array:
     """The real part of (a + ci)(b - i). NumPy has no FMA, but on most hosts its complex product uses one."""
-    shape, dtype = np.broadcast(a, b, c).shape, np.complex64 if a.itemsize == 4 else np.complex128
-    left, right = np.empty(shape, dtype), np.empty(shape, dtype)
-    left[:], right[:] = a, b
+    if b.size > a.size:
+        a, b = b, a
+    left, right = _factors(np.broadcast(a, b, c).shape, a.itemsize)
+    left[:] = a
     left.imag = c
-    right -= 1j
+    if b.size == 1:
+        right = right[:1, :1]
+    right.real = b
     product = np.multiply(
         left, right, out=left if left.size > 1 else None
     )  # In place, one alone is not fused.
-    return np.ascontiguousarray(product.real)
+    if a.itemsize == 4:  # A cast is quicker than a copy with strides.
+        return np.asarray(product.view(np.uint64).astype(np.uint32).view(np.float32))
+    return np.asarray(product.real.copy())
 
 
 @cache
@@ -102,7 +137,7 @@ def _host_fuses(dtype: Any) -> bool:
     """(1 + e)(1 - e) - 1 is 0 if the product is rounded first. Short and long arrays may take other code."""
     e = np.finfo(dtype).eps
     ones = (np.ones(shape, dtype) for shape in ((1, 1), (3, 1), (1, LANES), (67, 1), (67, LANES)))
-    return all((_complex_fma(each + e, each - e, -each) == -e * e).all() for each in ones)
+    return all((_complex_fma(a + e, b - e, -a) == -e * e).all() for a in ones for b in (a, a[:1, :1]))
 
 
 def fma32(a: Array, b: Array, c: Array, mode: str) -> Array:
@@ -182,6 +217,10 @@ def flushed(values: Array) -> Array:
     return kept
 
 
+def scaled(values: Array, times: int) -> Array:
+    return values if times == 1 else values * times
+
+
 def flushed_result(calculate: Callable[[int], Array]) -> Array:
     """A result is flushed if it would be subnormal with all its digits, even if it rounds up as a subnormal.
 
@@ -212,7 +251,7 @@ def saturated(values: Array) -> Array:
 
 def canonical(values: Array) -> Array:
     """The bits of 16- or 32-bit results, with every NaN as the one that the GPU makes."""
-    bits = values.view(f"u{values.itemsize}")
+    bits = values.view(UNSIGNED[values.itemsize])
     return np.where(np.isnan(values), np.iinfo(bits.dtype).max >> 1, bits) if has_nan(values) else bits
 
 

@@ -15,11 +15,11 @@ from gpusim.emulator.addressing import (
 )
 from gpusim.emulator.arrays import LANES, Array, pack_lanes, spread, word
 from gpusim.emulator.operands import Kind, Op
-from gpusim.emulator.recorder import ACCESSES
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.access import access_width, read_words
 from gpusim.emulator.semantics.atomic import atomic_width, reduce_into
 from gpusim.emulator.semantics.table import instruction
+from gpusim.emulator.vocabulary import ACCESSES
 from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 from gpusim.trace.block import RANK_SHIFT, Async

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from gpusim.emulator.addressing import constant_offsets, record_constant
 from gpusim.emulator.arrays import Array
 from gpusim.emulator.operands import Kind, Op, Operand
+from gpusim.emulator.semantics.shortcuts import Shortcut, find_shortcut
 from gpusim.emulator.warps import Warps
 
 # An effect changes the executing warps. It may return bits by which their steps' codes differ from usual.
@@ -42,10 +43,16 @@ def find(op: Op) -> Semantics | None:
     semantics = _TABLE.get(".".join([op.name, *variant])) or _TABLE.get(op.name)
     if semantics is None or not op.has <= semantics.modifiers:
         return None
+    if shortcut := find_shortcut(op):
+        semantics = semantics._replace(effect=partial(_with_shortcut, shortcut, semantics.effect))
     indexed = next((each for each in op.values if each.kind is Kind.CONSTANT and each.terms), None)
     if indexed and not semantics.accesses:
         return semantics._replace(effect=partial(_with_constant, semantics.effect, indexed), accesses=True)
     return semantics
+
+
+def _with_shortcut(shortcut: Shortcut, effect: Effect, w: Warps, op: Op) -> Array | None:
+    return None if shortcut(w, op) else effect(w, op)
 
 
 def _with_constant(effect: Effect, operand: Operand, w: Warps, op: Op) -> Array | None:

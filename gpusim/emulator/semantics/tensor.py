@@ -12,7 +12,7 @@ import numpy as np
 from gpusim.emulator.arrays import LANES, Array, spread
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.convert import FLOATS
-from gpusim.emulator.semantics.half import float_values, widened
+from gpusim.emulator.semantics.half import float_values, widened_pairs
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps
 
@@ -48,9 +48,7 @@ def decode_elements(words: Array, kind: str) -> Array:
     if kind == "TF32":
         return np.asarray(words & 0xFFFFE000).view(np.float32)
     if kind in ("F16", "BF16"):
-        halves = words.view(np.uint16).astype(np.uint32)
-        halves <<= 16
-        return widened(halves, FLOATS[kind])
+        return widened_pairs(words, FLOATS[kind])
     if kind == "E2M1":
         words = words >> 2
     if kind in FLOATS:
@@ -63,22 +61,20 @@ def decode_elements(words: Array, kind: str) -> Array:
     return float_values(FLOATS["E2M1"]).take(packed) if kind == _PACKED_FP4 else packed.astype(np.float32)
 
 
-def _words(w: Warps, operand: Operand, count: int) -> list[object]:
-    """A fragment feeds several MMAs in a row, and is decoded once while these stay the same."""
-    return [w.ids, *(w.raw(operand, index) for index in range(count))]
+def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int) -> Array:
+    """By [warp, row, k]. Registers step down the rows first, then along k.
 
-
-def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int, is_b: bool = False) -> Array:
-    """By [warp, row, k], or for B by [warp, k, row]. Registers step down the rows first, then along k."""
+    A fragment feeds several MMAs in a row, and is decoded once while its registers stay the same.
+    """
     down, along = rows // 8, columns * BITS[kind] // 128
-
-    def decode() -> Array:
+    key, words = (operand.number, kind, rows, columns), w.words(operand, down * along)
+    matrix: Array | None = w.recall(key, words)
+    if matrix is None:
         tiles = read_registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
-        words = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0)).view(np.uint32)
-        matrix = decode_elements(words, kind).reshape(w.count, rows, columns)
-        return np.ascontiguousarray(matrix.transpose(0, 2, 1)) if is_b else matrix
-
-    return w.remembered((operand.number, kind, rows, columns, is_b), _words(w, operand, down * along), decode)
+        chunks = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0))
+        matrix = decode_elements(chunks.view(np.uint32), kind).reshape(w.count, rows, columns)
+        w.remember(key, words, matrix)
+    return matrix
 
 
 def expand_sparse(packed: Array, kind: str, metadata: Array, selector: int) -> Array:
@@ -122,16 +118,20 @@ def _scaled(w: Warps, op: Op, left: Array, right: Array) -> tuple[Array, Array]:
     return left * of_a, right * of_b.transpose(0, 2, 1)
 
 
-@cache
-def _shape(name: str) -> tuple[int, int]:
-    """m and k of a shape such as 16816. n is always 8."""
-    return (16, int(name[3:])) if name.startswith("16") else (8, int(name[2:]))
-
-
 _SHAPES: Final = "884 1684 1688 16816 16832 16864 168128 168256 8816 8832 88128"
 _STEPS: Final = ("STEP0", "STEP1", "STEP2", "STEP3")
 _OPTIONS: Final = ("SP", "SAT", "AND", "XOR", "POPC", "SF", "E8", "UE4M3", "1X", "2X", "4X")
 _OF_FLOATS: Final = ("HMMA", "QMMA", "OMMA")
+
+
+@cache
+def _form(mnemonic: str) -> tuple[int, int, str, str, str]:
+    """m and k, and the types of the accumulator, A and B. n is always 8."""
+    name, shape, *types = (each for each in mnemonic.split(".") if each not in _OPTIONS)
+    m, k = (16, int(shape[3:])) if shape.startswith("16") else (8, int(shape[2:]))
+    accumulator = types.pop(0) if name in _OF_FLOATS else "S32"
+    types = [_PACKED_FP4] if name == "OMMA" else types or ["B1" if name == "BMMA" else "F16"]
+    return m, k, accumulator, types[0], types[-1]
 
 
 @instruction("HMMA IMMA QMMA OMMA BMMA", " ".join([_SHAPES, *BITS, *_STEPS, *_OPTIONS, "F32"]))
@@ -139,14 +139,11 @@ def multiply_accumulate(w: Warps, op: Op) -> None:
     if "884" in op.has:
         _volta_step(w, op)
         return
-    shape, *types = (each for each in op.modifiers if each not in _OPTIONS)
-    (m, k), (dest, a, b, c) = _shape(shape), op.values[:4]
-    accumulator = types.pop(0) if op.name in _OF_FLOATS else "S32"
-    types = [_PACKED_FP4] if op.name == "OMMA" else types or ["B1" if op.name == "BMMA" else "F16"]
-    left = _matrix(w, a, types[0], m, k // 2 if "SP" in op.has else k)
+    (m, k, accumulator, a_kind, b_kind), (dest, a, b, c) = _form(op.mnemonic), op.values[:4]
+    left = _matrix(w, a, a_kind, m, k // 2 if "SP" in op.has else k)
     if "SP" in op.has:
-        left = expand_sparse(left, types[0], spread(w.raw(op.values[4]), w.count), op.values[-1].value)
-    right = _matrix(w, b, types[-1], 8, k, is_b=True)
+        left = expand_sparse(left, a_kind, spread(w.raw(op.values[4]), w.count), op.values[-1].value)
+    right = _matrix(w, b, b_kind, 8, k).swapaxes(1, 2)
     product = np.matmul(*_scaled(w, op, left, right)) if "SF" in op.has else left @ right
     if "XOR" in op.has:
         product = left.sum(axis=2, keepdims=True) + right.sum(axis=1, keepdims=True) - 2 * product
@@ -157,12 +154,11 @@ def multiply_accumulate(w: Warps, op: Op) -> None:
         ) + pairs.swapaxes(0, 1)
         results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
     else:
-        addend = w.remembered(("tile", c.number), _words(w, c, m // 4), lambda: _tile(w, c, pairs.shape))
-        sums = _accumulate(op, addend, pairs).view(np.uint32)
+        addend = w.recall(("tile", c.number), w.words(c, m // 4))
+        sums = _accumulate(op, _tile(w, c, pairs.shape) if addend is None else addend, pairs).view(np.uint32)
         results = [sums[:, i // 2, :, i % 2] for i in range(m // 4)]
-        w.remember(("tile", dest.number), [w.ids, *results], sums)  # The next MMA adds to them as they lie.
-    for index, result in enumerate(results):
-        w.write(dest, result, index)
+        w.remember(("tile", dest.number), results, sums)  # The next MMA adds to them as they lie.
+    w.write_all(dest, results)
 
 
 def _tile(w: Warps, operand: Operand, shape: tuple[int, ...]) -> Array:
@@ -175,9 +171,11 @@ def _tile(w: Warps, operand: Operand, shape: tuple[int, ...]) -> Array:
 
 def _accumulate(op: Op, bits: Array, product: Array) -> Array:
     if op.name in _OF_FLOATS:
-        return np.asarray(bits.view(np.float32) + product, np.float32)
+        return np.asarray(np.add(bits.view(np.float32), product, out=product), np.float32)
     if "SAT" not in op.has:
-        return np.asarray(bits.view(np.int32) + product.astype(np.int32))
+        sums = product.astype(np.int32)
+        sums += bits.view(np.int32)
+        return sums
     return np.asarray(
         np.clip(bits.view(np.int32) + product.astype(np.int64), -(1 << 31), (1 << 31) - 1), np.int32
     )
@@ -191,7 +189,7 @@ def _volta_step(w: Warps, op: Op) -> None:
         left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
         return left @ right.swapaxes(2, 3)
 
-    operands = _words(w, a, 2) + _words(w, b, 2)
+    operands = w.words(a, 2) + w.words(b, 2)
     product = w.remembered((a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
     step, lane = _STEPS.index(op.choice(_STEPS)), np.arange(LANES)
     pair, upper = lane >> 2 & 3, lane >> 4 << 2
@@ -209,8 +207,7 @@ def _volta_step(w: Warps, op: Op) -> None:
             2, 0, 1, 3
         )
         results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
-    for index, result in enumerate(results):
-        w.write(dest, result, index)
+    w.write_all(dest, results)
 
 
 def _volta_matrices(w: Warps, operand: Operand, lanes_step_k: bool) -> Array:

@@ -8,7 +8,6 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from gpusim.emulator.accumulators import register_set
 from gpusim.emulator.arrays import LANES, Array, all_equal, spread, word
 from gpusim.emulator.boxes import swizzled
 from gpusim.emulator.operands import Kind, Op, Operand
@@ -91,7 +90,7 @@ def multiply(w: Warps, op: Op) -> None:
         left = expand_sparse(packed, form.kinds[0], spread(w.raw(rest[0]), w.count), selector)
         left = left.reshape(-1, _M, form.k)
 
-    registers = register_set(range(dest.number, dest.number + form.registers))
+    registers = (1 << form.registers) - 1 << dest.number
     _start_from(w, op, dest, c, form.registers, registers)
     add = partial(_add_product, w.general.stored(dest.number, form.registers), w.ids, form)
     chain = w.accumulators.chain(form, w.ids, registers, add)
@@ -106,7 +105,7 @@ def _start_from(w: Warps, op: Op, dest: Operand, c: Operand, count: int, registe
     """Make the destination hold the addend: C, or zero in the warps whose predicate says so."""
     keeps = [w.predicate(each) != 0 for each in op.outs + op.ins]
     if c.kind is not Kind.REGISTER or c.number != dest.number or not all(each.all() for each in keeps):
-        w.accumulators.settle(w.rows, registers | register_set(range(c.number, c.number + count)))
+        w.accumulators.settle(w.rows, registers | (1 << count) - 1 << c.number)
         addend = w.general.stored(c.number, count)[:, w.rows] if c.kind is Kind.REGISTER else word(0)
         w.general.stored(dest.number, count)[:, w.rows] = addend * keeps[0][:, None] if keeps else addend
 

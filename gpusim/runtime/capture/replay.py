@@ -7,11 +7,11 @@ from gpusim.emulator.arrays import Array
 from gpusim.emulator.batch import Batch
 from gpusim.emulator.cubin import Cubin
 from gpusim.emulator.dispatch import run_grid
+from gpusim.emulator.instructions import Instructions
 from gpusim.emulator.memory import MAX_BYTES
 from gpusim.emulator.module import Dispatch, Module
 from gpusim.emulator.placed import PlacedMemory
 from gpusim.emulator.program import Program, load_program
-from gpusim.emulator.recorder import Instructions
 from gpusim.errors import GpusimError, InputError
 from gpusim.runtime.capture.events import Launch
 from gpusim.runtime.capture.reader import Capture

@@ -15,11 +15,11 @@ from gpusim.emulator.compiler import Source, compile_source
 from gpusim.emulator.control_slice import clock_reader
 from gpusim.emulator.cubin import Cubin, Entry
 from gpusim.emulator.dispatch import run_grid
+from gpusim.emulator.instructions import Instructions
 from gpusim.emulator.kernel import LazyKernel
 from gpusim.emulator.memory import Allocation, GlobalMemory
 from gpusim.emulator.module import Dispatch, Module, find_variable
 from gpusim.emulator.program import load_program
-from gpusim.emulator.recorder import Instructions
 from gpusim.emulator.toolchain import digest
 from gpusim.errors import InputError
 from gpusim.trace.clock import Readings

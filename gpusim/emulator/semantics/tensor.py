@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array, spread
+from gpusim.emulator.arrays import LANES, Array, joined, spread
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.convert import FLOATS
 from gpusim.emulator.semantics.half import float_values, widened_pairs
@@ -187,34 +187,46 @@ def _volta_step(w: Warps, op: Op) -> None:
 
     def multiply() -> Array:
         left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
-        return left @ right.swapaxes(2, 3)
+        return np.asarray(left @ right.swapaxes(2, 3)).reshape(w.count, -1)
 
     operands = w.words(a, 2) + w.words(b, 2)
     product = w.remembered((a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
-    step, lane = _STEPS.index(op.choice(_STEPS)), np.arange(LANES)
-    pair, upper = lane >> 2 & 3, lane >> 4 << 2
-    if op.modifiers[1] == "F32":
-        row, column = upper + (lane & 1) + 2 * (step & 1), 4 * (step >> 1) + (lane & 2)
-        if op.modifiers[2] == "F16":  # An FP16 addend keeps its own layout: a row in each lane.
-            halves = decode_elements(np.ascontiguousarray(read_registers(w, c, 2).transpose(1, 2, 0)), "F16")
-            addends = [halves[:, lane & ~3 | row & 3, (lane & 2) + i] for i in (0, 1)]
-        else:
-            addends = [w.raw(c, i).view(np.float32) for i in (0, 1)]
-        results = [addends[i] + product[:, pair, row, column + i] for i in (0, 1)]
+    places, of_addend = _volta_places(op.choice(_STEPS), op.modifiers[1])
+    mine = product.take(places, axis=1, mode="wrap").swapaxes(0, 1)
+    if op.modifiers[1] == "F16":
+        sums = decode_elements(read_registers(w, c, 2), "F16").reshape(mine.shape) + mine
+        w.write_all(dest, list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0]))
+    elif op.modifiers[2] == "F16":
+        halves = decode_elements(np.ascontiguousarray(read_registers(w, c, 2).transpose(1, 2, 0)), "F16")
+        w.write_all(dest, list(halves.reshape(w.count, -1).take(of_addend, axis=1).swapaxes(0, 1) + mine))
     else:
-        mine = product[:, pair, upper + (lane & 3), 4 * step : 4 * step + 4].reshape(w.count, LANES, 2, 2)
-        sums = decode_elements(read_registers(w, c, 2), "F16").reshape(2, w.count, LANES, 2) + mine.transpose(
-            2, 0, 1, 3
-        )
-        results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
-    w.write_all(dest, results)
+        w.write_all(dest, [w.raw(c, i).view(np.float32) + mine[i] for i in (0, 1)])
+
+
+@cache
+def _volta_places(name: str, accumulator: str) -> tuple[Array, Array]:
+    """By [register, lane]: a step's results among the products, and an FP32 result's addends among halves."""
+    step, lane, register = _STEPS.index(name), np.arange(LANES), np.arange(2)[:, None]
+    pair, upper = lane >> 2 & 3, lane >> 4 << 2
+    row, column = upper + (lane & 1) + 2 * (step & 1), 4 * (step >> 1) + (lane & 2) + register
+    of_addend = 4 * (lane & ~3 | row & 3) + (lane & 2) + register  # Each lane has a row of those.
+    if accumulator == "F16":  # A register holds two neighbours.
+        first = 64 * pair + 8 * (upper + (lane & 3)) + 4 * step + 2 * register
+        return first[..., None] + np.arange(2), of_addend
+    return 64 * pair + 8 * row + column, of_addend
 
 
 def _volta_matrices(w: Warps, operand: Operand, lanes_step_k: bool) -> Array:
     """By [warp, quad pair, row of A or column of B, k]."""
-    words = np.ascontiguousarray(read_registers(w, operand, 2).transpose(1, 2, 0))
-    blocks = decode_elements(words, "F16").reshape(w.count, 2, 4, 4, 4)  # Half, pair, lane in quad, element.
-    return blocks.transpose((0, 2, 1, 4, 3) if lanes_step_k else (0, 2, 1, 3, 4)).reshape(w.count, 4, 8, 4)
+
+    def decode() -> Array:
+        halves = spread(joined(words), w.count).view(np.uint16)
+        blocks = halves.reshape(w.count, 2, 4, 4, 4)  # Half, pair, lane in quad, element.
+        ordered = blocks.transpose((0, 2, 1, 4, 3) if lanes_step_k else (0, 2, 1, 3, 4))
+        return decode_elements(np.ascontiguousarray(ordered).view(np.uint32), "F16").reshape(w.count, 4, 8, 4)
+
+    words = w.words(operand, 2)
+    return w.remembered((operand.number, lanes_step_k), words, decode)
 
 
 @instruction("DMMA", "884 8x8x4 16x8x4 16x8x8 16x8x16")

@@ -41,17 +41,24 @@ TOLERANCES = {"float16": 2e-3, "bfloat16": 8e-3, "float32": 2e-5, "float64": 1e-
 FP8_TOLERANCE = 2e-3
 
 
-# Times each case that it is given, with the gpusim in its current folder.
+# Times each case that it is given, with the gpusim in its current folder: in all, and less filling buffers.
 TIMER = """
 import sys, time, gpusim
 from gpusim.workloads.launch.workload import load_launch_file
+from gpusim.workloads.launch.buffers import Buffer
 from pathlib import Path
+def timed_fill(buffer, data, fill=Buffer.fill):
+    start = time.process_time()
+    fill(buffer, data)
+    fills.append(time.process_time() - start)
+Buffer.fill = timed_fill
 for line in sys.stdin:
     (kernel,) = load_launch_file(Path(line.strip())).trace(gpusim.load_config("hopper")).kernels
-    start = time.process_time()
+    start, fills = time.process_time(), []
     for block in kernel.blocks():
         pass
-    print(time.process_time() - start, flush=True)
+    seconds = time.process_time() - start
+    print(seconds, seconds - sum(fills), flush=True)
 """
 
 
@@ -148,8 +155,8 @@ def check_target(case, target):
     return f"WRONG {wrong}" if wrong else "ok"
 
 
-def compare(cases, other):
-    """The two take turns, so that both meet the same load on the host."""
+def compare(cases, other, repeats):
+    """The two take turns, so that both meet the same load on the host. The best turn of each counts."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     timers = [
         subprocess.Popen([sys.executable, "-c", TIMER], cwd=each, **pipes) for each in (other, SILICON.parent)
@@ -157,16 +164,21 @@ def compare(cases, other):
 
     def seconds(timer, case):
         print(SILICON / "cases" / f"{case}.yaml", file=timer.stdin)
-        return float(timer.stdout.readline())
+        return [float(each) for each in timer.stdout.readline().split()]
 
-    ratios = []
+    def report(title, ratios):
+        print(f"{title:60}{ratios[0]:6.2f}x{ratios[1]:6.2f}x without filling", flush=True)
+
+    times = []  # By case, checkout, and whether filling is left out.
     for timer in timers:
         seconds(timer, "saxpy_tiny")  # What is made once for all kernels does not count.
     for case in cases:
-        theirs, ours = (seconds(each, case) for each in timers)
-        ratios.append(theirs / ours)
-        print(f"{case:28}{theirs:8.3f} s there{ours:8.3f} s here{ratios[-1]:6.2f}x", flush=True)
-    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x")
+        times.append(np.min([[seconds(each, case) for each in timers] for _ in range(repeats)], axis=0))
+        theirs, ours = times[-1]
+        report(f"{case:28}{theirs[0]:8.3f} s there{ours[0]:8.3f} s here", theirs / ours)
+    theirs, ours = np.stack(times, axis=1)
+    report("total", theirs.sum(axis=0) / ours.sum(axis=0))
+    report("geometric mean", np.exp(np.log(theirs / ours).mean(axis=0)))
     for timer in timers:
         timer.communicate()
 
@@ -178,6 +190,7 @@ def main():
     )
     parser.add_argument("--targets", type=lambda text: [int(each) for each in text.split(",")])
     parser.add_argument("--against", type=Path, help="a checkout that is built alike, in place")
+    parser.add_argument("--repeats", type=int, default=1, help="of each case, with --against")
     options = parser.parse_args()
     paths = sorted((SILICON / "cases").glob("*.yaml"))
     tags = {path.stem: set(yaml.safe_load(path.read_text())["tags"]) for path in paths}
@@ -186,7 +199,7 @@ def main():
         parser.error(f"no case or tag is named {min(unknown)}")
     cases = cases or [case for case in tags if not tags[case] & {"large", "hopper-only"}]
     if options.against:
-        return compare(cases, options.against)
+        return compare(cases, options.against, options.repeats)
     rates, failed = [], False
     for case in cases:
         if options.targets:

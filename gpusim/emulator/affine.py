@@ -74,7 +74,8 @@ class Affine:
         """None if that does not keep the form."""
         if self.base >> count == self.top >> count:
             return Affine(self.base >> count)
-        return _shifted(self.base, self.spread, count) if self.base >= 0 and self.top <= WORD_MASK else None
+        is_word = self.base >= 0 and self.top <= WORD_MASK
+        return _copy(_shifted(self.base, self.spread, count)) if is_word else None
 
     def of_warps(self, positions: Array) -> "Affine":
         spread = self.spread
@@ -106,7 +107,12 @@ def bitwise(logic: Logic, a: Affine, b: Affine, c: Affine) -> Affine | None:
     """None if some bit differs both between warps and between lanes."""
     if a.is_scalar and b.is_scalar and c.is_scalar:
         return Affine(logic(a.base, b.base, c.base) & WORD_MASK)
-    return _bitwise(logic, (a.base, b.base, c.base), (a.spread, b.spread, c.spread))
+    return _copy(_bitwise(logic, (a.base, b.base, c.base), (a.spread, b.spread, c.spread)))
+
+
+def _copy(cached: Affine | None) -> Affine | None:
+    """So that the cache does not come to hold its bits."""
+    return cached and Affine(cached.base, cached.spread)
 
 
 def _apart(by_warp: Array, by_lane: Array) -> Affine:

@@ -1,5 +1,6 @@
 """Array types, and lane masks as words or as booleans."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, Final, TypeAlias
@@ -25,6 +26,21 @@ def float_range(dtype: Any) -> tuple[float, float]:
     """The smallest normal and the largest finite value of any floating-point type."""
     describe: Any = ml_dtypes.finfo
     return float(describe(dtype).tiny), float(describe(dtype).max)
+
+
+def has_nan(values: Array) -> bool:
+    if values.itemsize == 1 or not values.size:
+        return bool(np.isnan(values).any())
+    if values.itemsize == 2:
+        sizes, infinity = values.view(np.uint16) & 0x7FFF, 0x7C00 if values.dtype == np.float16 else 0x7F80
+        return bool(sizes.max() > infinity)
+    return math.isnan(values.item(values.argmin()))
+
+
+def canonical(values: Array) -> Array:
+    """The bits of 16- or 32-bit results, with every NaN as the one that the GPU makes."""
+    bits = values.view(UNSIGNED[values.itemsize])
+    return np.where(np.isnan(values), np.iinfo(bits.dtype).max >> 1, bits) if has_nan(values) else bits
 
 
 def spread(values: Array, warps: int) -> Array:

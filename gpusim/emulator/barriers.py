@@ -28,7 +28,7 @@ class Barriers:
         is_partial = np.count_nonzero(threads)
         if wait and votes is None and not is_partial and self._are_all_here(ids, names):
             return
-        if is_partial and len(ids) > 1:
+        if is_partial and len(ids) > 1 and self._may_overflow(ids, names, threads):
             # A barrier for part of a block can fill more than once, so each block's warps come one by one.
             ranks = ids % self._per_block
             for rank in np.unique(ranks):
@@ -38,6 +38,12 @@ class Barriers:
                 )
         else:
             self._count(ids, names, threads, wait, votes)
+
+    def _may_overflow(self, ids: Array, names: Array, threads: Array) -> bool:
+        coming = np.bincount(ids // self._per_block * MAX_BARRIERS + names, minlength=self._arrived.size)
+        return (
+            not all_equal(threads) or (self._arrived.ravel() + coming)[coming > 0].max() > threads[0] // LANES
+        )
 
     def _are_all_here(self, ids: Array, names: Array) -> bool:
         live = np.count_nonzero(self._paths.state != State.DONE)

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -63,7 +62,7 @@ class Batch:
 
     @property
     def done(self) -> bool:
-        return bool((self.w.paths.state == State.DONE).all())
+        return not np.count_nonzero(self.w.paths.alive)
 
     def advance(self) -> bool:
         """Run until every warp has ended, waits, or is about to signal. False if none could move."""
@@ -71,7 +70,7 @@ class Batch:
         if self._stores_seen != self.w.grid.stores:
             self._stores_seen = self.w.grid.stores
             paths.state[paths.state == State.PARKED] = State.READY
-        with _unattended():
+        with unattended():
             while True:
                 ready = paths.state == 0
                 if self.program.blocks_wait:
@@ -82,7 +81,7 @@ class Batch:
 
     def signal(self) -> bool:
         """Execute one instruction that may release other blocks. False if no warp stands at one."""
-        with _unattended():
+        with unattended():
             return self._turn(self.w.paths.state == State.READY)
 
     def resume(self) -> bool:
@@ -96,10 +95,9 @@ class Batch:
         """End the waits for mbarriers that may end without their phase. False if there are none."""
         return self.program.has_mbarriers and self.w.mbarriers.time_out(self.w.grid.stores)
 
-    def blocks(self) -> Iterator[Block]:
-        with _unattended():
-            warps, size = self.w.recorder.finish(), self.w.per_block
-        return map(Block, self.numbers, (warps[at : at + size] for at in range(0, len(warps), size)))
+    def blocks(self) -> list[Block]:
+        warps, size = self.w.recorder.finish(), self.w.per_block
+        return list(map(Block, self.numbers, [warps[at : at + size] for at in range(0, len(warps), size)]))
 
     def stuck_warps(self) -> list[str]:
         paths, lines = self.w.paths, []
@@ -160,7 +158,8 @@ class Batch:
         w.paths.pc[w.group.rows] = run.start + len(run.steps)
         plain = _code(active)
         full = isinstance(plain, int) and plain == FULL_MASK
-        w.select(ids, active, full)
+        alone = not full and self._have_no_other_lanes(active)
+        w.select(ids, active, full, alone)
         exceptions: dict[int, Any] = {}  # The codes of the steps that are not simply the warps' mask.
         for at, (op, semantics) in enumerate(run.steps):
             if op.guard is None:
@@ -174,22 +173,29 @@ class Batch:
                 if not code:
                     exceptions[at] = 0
                     continue
-                w.select(ids, masks, code == FULL_MASK)
+                w.select(ids, masks, code == FULL_MASK, alone and isinstance(plain, int) and code == plain)
             else:
                 w.select_some(ids, masks)
                 some = masks != 0 if w.count < len(ids) else None
             changes = self._step(run.start + at, op, semantics)
             exceptions[at] = _finished(code, run.accesses[at], changes, some)
-            w.select(ids, active, full)
+            w.select(ids, active, full, alone)
+        w.on_access = None
         shape = Shape(run.start, run.accesses, tuple(exceptions))
         w.recorder.record_run(ids, shape, [plain, *exceptions.values()])
+
+    def _have_no_other_lanes(self, active: Array) -> bool:
+        """Whether the group's idle lanes have all ended, and no one looks at what those hold."""
+        if self.program.reads_other_lanes or self._watch:
+            return False
+        return active.tobytes() == self.w.paths.alive[self.w.group.rows].tobytes()
 
     def _step(self, index: int, op: Op, semantics: Semantics | None) -> Array | None:
         """Execute an instruction for the selected warps."""
         if semantics is None:
             raise self.program.refusal()
         if self._watch:
-            self.w.on_access = partial(self._watch.touch, index)
+            self.w.on_access = self._watch.listener(index)
         try:
             if self.waits and index in self.program.watched:
                 return self.waits.execute(index, op, semantics)
@@ -249,7 +255,7 @@ class Batch:
         if self._watch and (warp := self._watch.endless_warp(run, ids, active)) is not None:
             raise self._endless(warp)
         if most > self._watch_from + self._watch_from // 8:
-            self._watch, self._watch_from, w.on_access = None, 2 * self._watch_from, None
+            self._watch, self._watch_from = None, 2 * self._watch_from
         elif most > self._watch_from and not self._watch:
             self._watch = Watch(self.program, w)
         if most > w.grid.patience and self._scout is None:
@@ -290,7 +296,7 @@ class Batch:
 
 
 @contextmanager
-def _unattended() -> Iterator[None]:
+def unattended() -> Iterator[None]:
     """Idle lanes compute garbage, which must not warn. The record has no cycles for the collector to find."""
     collecting = gc.isenabled()
     gc.disable()

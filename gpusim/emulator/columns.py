@@ -75,20 +75,21 @@ class SharedColumns(Columns):
             return first
         return np.arange(first, len(self._objects)) if kinds is None else kinds + first
 
-    def lists(self, make: Callable[[list[Any]], list[Any]] = list) -> list[list[Any]]:
-        """For each warp, what `make` gives for its objects."""
+    def lists(self, make: Callable[[list[Any]], list[Any]] | None = None) -> list[list[Any]]:
+        """For each warp, its objects, or what `make` gives for them."""
         if self._is_uniform():
-            return [make([self._objects[each] for _, rows in self._groups for each in rows])] * self._warps
+            objects = [self._objects[each] for _, rows in self._groups for each in rows]
+            return [objects if make is None else make(objects)] * self._warps
         flat, ends = self._flattened(np.int32)
-        data, lists = flat.tobytes(), []
+        data, numbers, lists = flat.tobytes(), vec[i32](flat.data), []
         known: dict[bytes, list[Any]] = {}
         for warp in range(self._warps):
-            key = data[4 * ends[warp] : 4 * ends[warp + 1]]
+            start, end = ends[warp], ends[warp + 1]
+            key = data[4 * start : 4 * end]
             made = known.get(key)
             if made is None:
-                made = known[key] = make(
-                    [self._objects[each] for each in vec[i32](memoryview(key).cast("i"))]
-                )
+                objects = [self._objects[each] for each in numbers[start:end]]
+                made = known[key] = objects if make is None else make(objects)
             lists.append(made)
         return lists
 

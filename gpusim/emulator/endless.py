@@ -10,6 +10,8 @@ count, so two visits to one of its instructions need not be a whole iteration ap
 """
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 import numpy as np
@@ -19,6 +21,7 @@ from gpusim.emulator.control_slice import control_slice, reads
 from gpusim.emulator.divergence import State
 from gpusim.emulator.polls import WRITES
 from gpusim.emulator.program import Program, Run
+from gpusim.emulator.register_file import RegisterFile
 from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics import find
 from gpusim.emulator.warps import Warps
@@ -43,7 +46,7 @@ class Watch:
     def _start_again(self) -> None:
         w = self._w
         self._slice = control_slice(self._program, self._executed)
-        self._before = {each: _value(w, each).copy() for each in set[int]().union(*self._slice.live.values())}
+        self._before = {each: _read(w, each) for each in set[int]().union(*self._slice.live.values())}
         self._pc, self._active, self._steps = (
             w.paths.pc.copy(),
             w.paths.active.copy(),
@@ -60,11 +63,12 @@ class Watch:
         self._trail: list[int] = []  # What it has executed, but for detours.
         self._trials = 0
 
-    def touch(self, index: int, space: Space, places: Array, width: int) -> None:
-        """Note the bytes that an instruction accesses."""
-        if self._slice.loads and (index in self._slice.loads or self._program.ops[index].name in WRITES):
-            words = np.unique(places >> 2)[:, None] + np.arange(-(-width // 4))
-            (self._loaded if index in self._slice.loads else self._stored)[space].update(words.flat)
+    def listener(self, index: int) -> Callable[[Space, Array, int], None] | None:
+        """What notes the bytes that an instruction accesses, if they matter."""
+        if index in self._slice.loads:
+            return partial(_touch, self._loaded)
+        is_store = self._slice.loads and self._program.ops[index].name in WRITES
+        return partial(_touch, self._stored) if is_store else None
 
     def endless_warp(self, run: Run, ids: Array, lanes: Array) -> int | None:
         """To be asked after each run, with the warps and the masks that executed it."""
@@ -97,7 +101,7 @@ class Watch:
         live = self._live(back)
         same = back
         for register in live:
-            same = same[(_value(w, register)[same] == self._before[register][same]).all(axis=1)]
+            same = same[(_read(w, register, same) == self._before[register][same]).all(axis=1)]
         self._repeats[same] = True
         if self._slice.loads:
             return int(same[0]) if len(same) and self._nothing_can_change() else None
@@ -116,7 +120,7 @@ class Watch:
         for warp in set(ids.tolist()).difference(w.paths.others):
             self._others.pop(warp, None)
         for register, values in self._before.items():
-            values[ids] = _value(w, register)[ids]
+            values[ids] = _read(w, register, ids)
 
     def _live(self, warps: Array) -> set[int]:
         pcs = {*self._pc[warps].tolist(), *(path[0] for paths in self._others.values() for path in paths)}
@@ -138,13 +142,12 @@ class Watch:
         w, self._trials = self._w, self._trials + 1
         if self._trials > _MOST_TRIALS or not self._trail:
             return False
-        trial = Warps(w.grid, [int(w.numbers[warp])] * (_TRIAL_WARPS // w.per_block))
-        trial.ranks[:] = w.ranks[warp]
         seen = {each: self._before[each][warp] for each in live}
-        state, step = seen, {each: _value(w, each)[warp] - seen[each] for each in live}
+        state, step = seen, {each: _read(w, each)[warp] - seen[each] for each in live}
         left = (w.grid.instruction_limit - int(self._steps[warp])) // len(self._trail) + 1
-        numbers, stumbles = np.arange(trial.total, dtype=np.uint32)[:, None] - 1, 0
+        trial, stumbles = self._copies(warp, 2 * _SHORT_STRETCH), 0  # Most loops fail at once.
         while left > 0:
+            numbers = np.arange(trial.total, dtype=np.uint32)[:, None] - 1
             # Row 0 repeats the iteration that was seen. The others guess that the steps stay even.
             guesses = {each: state[each] + numbers * step[each] for each in live}
             for each in live:
@@ -160,7 +163,15 @@ class Watch:
                 return False
             state = {each: _value(trial, each)[last].copy() for each in live}
             step, left = {each: state[each] - guesses[each][last] for each in live}, left - last
+            if not stumbles and trial.total <= 2 * _SHORT_STRETCH:
+                trial = self._copies(warp, _TRIAL_WARPS)
         return True
+
+    def _copies(self, warp: int, count: int) -> Warps:
+        w = self._w
+        trial = Warps(w.grid, [int(w.numbers[warp])] * (count // w.per_block))
+        trial.ranks[:] = w.ranks[warp]
+        return trial
 
     def _strays(self, trial: Warps, active: int) -> Array:
         """Execute the trail, and say which rows would have branched otherwise than the first."""
@@ -183,12 +194,29 @@ class Watch:
         return strays
 
 
+def _touch(touched: dict[Space, set[int]], space: Space, places: Array, width: int) -> None:
+    words = np.unique(places >> 2)[:, None] + np.arange(-(-width // 4))
+    touched[space].update(words.flat)
+
+
+def _place(w: Warps, register: int) -> tuple[RegisterFile | None, int]:
+    """Its file, or None for a predicate, and its number there."""
+    if register >= UR64:
+        return w.uniform, 64 + register - UR64
+    if register >= P0:
+        return None, register - P0
+    return (w.uniform, register - UR0) if register >= UR0 else (w.general, register)
+
+
 def _value(w: Warps, register: int) -> Array:
     """A view by [warp, lane], or with one column."""
-    if register >= UR64:
-        return np.asarray(w.uniform.stored(64 + register - UR64)[0])
-    if register >= P0:
-        return np.asarray(w.predicates[register - P0, :, None])
-    return np.asarray(
-        (w.uniform.stored(register - UR0) if register >= UR0 else w.general.stored(register))[0]
-    )
+    file, number = _place(w, register)
+    return np.asarray(w.predicates[number, :, None] if file is None else file.stored(number)[0])
+
+
+def _read(w: Warps, register: int, ids: Array | None = None) -> Array:
+    """A copy of that, for all warps or for some of the group. The register keeps its compact form."""
+    file, number = _place(w, register)
+    if file is None:
+        return np.array(w.predicates[number, slice(None) if ids is None else ids, None])
+    return file.snapshot(number) if ids is None else file.of_members(number, ids)

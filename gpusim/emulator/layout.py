@@ -53,9 +53,11 @@ class Layout:
         low, high = lows.item(lows.argmin()), highs.item(highs.argmax())
         return low + below, high + above, bits | either(self.firsts - low) if low < high else bits
 
-    def run(self, stride: int) -> int:
-        """The lanes come in runs of this many, a power of two, that each have this stride in bytes."""
-        return _run(self.offsets[:1].tobytes(), stride) if all_equal(self.offsets) else 1
+    def runs(self, width: int) -> tuple[int, int]:
+        """Powers of two: how many lanes in a row have one address, and how many one element after another."""
+        row = self.offsets[:1].tobytes()
+        runs = _run(row, 0), _run(row, width)
+        return runs if runs == (1, 1) or all_equal(self.offsets) else (1, 1)
 
     def from_starts(self, starts: Array, shift: int, run: int = 1) -> Array:
         """By [warp, run]: each warp's start, plus the offset of the run. Bytes are divided by 2^shift."""
@@ -97,6 +99,8 @@ def _repeating(addresses: Array, block: int) -> Array:
 
 def classify(table: Array) -> tuple[Array, Array]:
     """An example of each distinct row, and which of those each row is."""
+    if table.shape[1] == 1:
+        return np.unique(table[:, 0], True, True)[1:]
     if len(table) > 1:
         _, examples, kinds = np.unique(
             table @ _HASH_WEIGHTS.take(np.arange(table.shape[1]), mode="wrap"), True, True

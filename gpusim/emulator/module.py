@@ -148,10 +148,11 @@ class Module:
         addresses = Addresses(self._workspace.address, self._parameters.address, self._constants.address)
         grid.unset.update(range(0, entry.parameter_span[0], 4))
         clustered = launch.clustered or bool(entry.cluster)
+        bank = grid.banks[0].data
         for offset, value in driver_constants(
             grid, entry, addresses, launch.number, reserved, clustered
         ).items():
-            grid.banks[0][offset : offset + len(value)] = np.frombuffer(value, np.uint8)
+            bank[offset : offset + len(value)] = value
             grid.unset.difference_update(range(offset, offset + len(value), 4))
         self.memory.contents(self._parameters)[:] = grid.banks[0]
 

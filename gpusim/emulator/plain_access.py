@@ -43,8 +43,7 @@ class Footprint:
         if is_shared:
             starts = starts + w.slots[w.rows] * w.shared_stride
         self._starts = starts if len(starts) == w.count else starts.repeat(w.count)
-        self.repeats = layout.run(0)  # How many lanes in a row have one address.
-        self.neighbours = layout.run(width)  # Or have one element after another.
+        self.repeats, self.neighbours = layout.runs(width)
         self._places: dict[tuple[int, int], Array] = {}
         self._unit = 0
 
@@ -78,9 +77,8 @@ class PlainAccess:
         """A single column if all lanes read one element."""
         footprint, cells = self._footprint, self.cells
         if footprint.neighbours == 1:
-            values = cells.take(
-                footprint.places(footprint.repeats), mode="wrap"
-            )  # That mode is the quickest.
+            places = footprint.places(footprint.repeats)
+            values = cells.take(places, mode="wrap")  # They are in range, and this mode is the quickest.
             return values if footprint.repeats in (1, LANES) else values.repeat(footprint.repeats, axis=1)
         runs, places = self._runs()
         return (runs.take(places, mode="wrap") if runs.flags.c_contiguous else runs[places]).view(cells.dtype)
@@ -119,14 +117,8 @@ def plain_access(
         return None
     address, arrays = split_address(w, operand, is_shared)
     if arrays:
-        key = (
-            is_shared,
-            width,
-            address.spread,
-            *(each.number for each in operand.terms),
-            *(each[1] for each in arrays),
-        )
-        sources = [None if w.full else w.mask, *(each[0] for each in arrays)]
+        key = is_shared, width, *((each.number, each.scale) for each in operand.terms)
+        sources = [None if w.full else w.mask, address.spread, *(bits for bits, _ in arrays)]
         footprint = w.remembered(
             key, sources, lambda: _any_footprint(w, is_shared, address.spread, arrays, width)
         )
@@ -153,7 +145,7 @@ def split_address(w: Warps, operand: Operand, is_shared: bool) -> tuple[Affine, 
     for term in operand.terms:
         scale, value = term.scale, w.value(term)
         is_wide = not is_shared and term.suffix != "U32"
-        if is_shared and not isinstance(value, Affine) and 1 in value.shape:
+        if not isinstance(value, Affine) and (value.size == 1 or (is_shared and 1 in value.shape)):
             value = w.as_affine(term, value)
         if isinstance(value, Affine) and (is_shared or not value.wraps()):
             high = scalar_of(w.value(term, 1)) if is_wide else 0

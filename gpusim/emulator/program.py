@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from gpusim.isa.instruction import UR0
 from gpusim.isa.listing import decode
 from gpusim.isa.opcode import Action
 from gpusim.isa.tensor_memory import tensor_memory_refusal
+
+_ACROSS_LANES: Final = ("SHFL", "MOVM", "LDSM", "STSM", "LDGSTS")
 
 
 class Run(NamedTuple):
@@ -63,6 +65,8 @@ class Program:
         named = (each.number for op in self.ops for each in op.values if each.kind is Kind.CONVERGENCE)
         self.convergence_barriers = max(named, default=-1) + 1
         self.calls = any(op.name == "CALL" for op in self.ops)
+        # Even those that have ended.
+        self.reads_other_lanes = any(op.name in _ACROSS_LANES or op.name.endswith("MMA") for op in self.ops)
         self.poll_loops = find_poll_loops(self.ops, self.instructions)
         polls = {index for loop in self.poll_loops for index in loop.polls}
         at_l2 = {index for index, op in enumerate(self.ops) if reaches_l2(op)}

@@ -23,7 +23,6 @@ def _landing(plain: Lanes, skewed: int, cuts: int) -> Lanes:
 class Recorder:
     def __init__(self, warps: int, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        vocabulary.trim()
         self._runs, self._patterns = SharedColumns(warps), SharedColumns(warps)
         self._asyncs = SharedColumns(warps)
         self._bases, self._async_numbers = Columns(warps), Columns(warps)
@@ -102,6 +101,7 @@ class Recorder:
                 trace.asyncs = dict(zip(numbers, asyncs, strict=True)) or None
         for warp, cuts in self._cuts.items():
             traces[warp] = _without(traces[warp], cuts)
+        self._vocabulary.trim()
         return traces
 
 

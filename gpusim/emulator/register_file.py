@@ -12,7 +12,7 @@ from typing import Final, TypeAlias
 import numpy as np
 
 from gpusim.emulator.affine import Affine
-from gpusim.emulator.arrays import Array, all_equal, rows_of, word
+from gpusim.emulator.arrays import Array, all_equal, canonical, rows_of, word
 
 ZERO: Final = word(0)
 _MOST_LEFT: Final = 3  # Values of one register that wait to be written out.
@@ -20,8 +20,24 @@ _MOST_LEFT: Final = 3  # Values of one register that wait to be written out.
 Value: TypeAlias = Array | Affine  # An array broadcasts to [warp of the group, lane].
 
 
-def bits_of(value: Value) -> Array:
-    return value.bits if isinstance(value, Affine) else value
+class Floats:
+    """The results of FP32 arithmetic. The GPU makes one NaN only, and that matters only to their bits."""
+
+    __slots__ = ("_bits", "numbers")
+
+    def __init__(self, numbers: Array) -> None:
+        self.numbers = numbers
+        self._bits: Array | None = None
+
+    @property
+    def bits(self) -> Array:
+        if self._bits is None:
+            self._bits = canonical(self.numbers)
+        return self._bits
+
+
+def bits_of(value: Value | Floats) -> Array:
+    return value if isinstance(value, np.ndarray) else value.bits
 
 
 def scalar_of(value: Value) -> int | None:
@@ -56,7 +72,7 @@ class Group:
         return self._members & other._members != 0
 
 
-class RegisterFile(dict[int, Value]):
+class RegisterFile(dict[int, Value | Floats]):
     """The group's values by register. Assigning one only restates it: `put` changes it."""
 
     def __init__(self, count: int, lanes: int, everyone: Group) -> None:
@@ -73,11 +89,17 @@ class RegisterFile(dict[int, Value]):
         return np.empty(self._shape, np.uint32)
 
     def __missing__(self, number: int) -> Value:
-        return self.setdefault(number, self._fetch(self._checked(number)))
+        value = self[number] = self._fetch(self._checked(number))
+        return value
 
-    def put(self, number: int, value: Value) -> None:
+    def put(self, number: int, value: Value | Floats) -> None:
         self[number if number < self.count else self._checked(number)] = value
         self._written.add(number)
+
+    def put_all(self, first: int, values: list[Array]) -> None:
+        numbers = range(first, self._checked(first + len(values) - 1) + 1)
+        self.update(zip(numbers, values, strict=True))
+        self._written.update(numbers)
 
     def enter(self, group: Group) -> None:
         """Turn to other warps."""
@@ -100,11 +122,26 @@ class RegisterFile(dict[int, Value]):
             del self[number]
         return self._storage[first : first + count]
 
+    def snapshot(self, number: int) -> Array:
+        """By [warp of the batch, lane]."""
+        cells = (
+            self._storage[number].copy() if number in self._stored else np.zeros(self._shape[1:], np.uint32)
+        )
+        for group, value in [*reversed(self._left.get(number, [])), (self._group, self[number])]:
+            cells[group.rows] = bits_of(value)
+        return np.asarray(cells)
+
+    def of_members(self, number: int, ids: Array) -> Array:
+        """By [warp, lane], for some of the group."""
+        bits = np.broadcast_to(bits_of(self[number]), (len(self._group.ids), self._shape[2]))
+        return np.asarray(bits[self._group.ids.searchsorted(ids)])
+
     def _leave(self, number: int) -> None:
         left = [each for each in self._left.get(number, []) if not self._group.holds(each[0])]
         if len(left) == _MOST_LEFT:
             self._write_out(number, [left.pop()])
-        self._left[number] = [(self._group, self[number]), *left]
+        value = self[number]
+        self._left[number] = [(self._group, value.bits if isinstance(value, Floats) else value), *left]
 
     def _fetch(self, number: int) -> Value:
         group = self._group

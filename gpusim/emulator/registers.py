@@ -1,6 +1,7 @@
 """The register files of many warps, read and written for the warps that are executing."""
 
 from collections.abc import Callable, Hashable, Sequence
+from operator import is_
 from typing import Any, Final, TypeVar, cast
 
 import numpy as np
@@ -21,7 +22,7 @@ from gpusim.emulator.arrays import (
     word,
 )
 from gpusim.emulator.operands import PT, Kind, Operand
-from gpusim.emulator.register_file import Group, RegisterFile, Value, bits_of, of_warps
+from gpusim.emulator.register_file import Floats, Group, RegisterFile, Value, bits_of, of_warps
 from gpusim.isa.instruction import UNIFORM_REGISTERS
 from gpusim.trace.block import FULL_MASK
 
@@ -29,6 +30,7 @@ CONSTANT_BANK_BYTES: Final = 1 << 16
 _DRIVER_BYTES: Final = 0x380  # Of bank 0, at most.
 SIGN: Final = np.uint32(1 << 31)
 _MOST_GROUPS: Final = 256
+_NO_MEMO: Final = None, (), None
 T = TypeVar("T")
 
 # Looked up once, because an enum's attributes are slow.
@@ -54,11 +56,6 @@ class Unsupported(Fault):
     remedy = "Do without what needs it, or give a trace recorded on a GPU."
 
 
-class _Memo:
-    def __init__(self, ids: Array, sources: Sequence[object], value: object) -> None:
-        self.ids, self.sources, self.value = ids, sources, value
-
-
 class Registers:
     """Values are arrays that broadcast to [executing warp, lane]. Predicates are one word a warp.
 
@@ -79,7 +76,7 @@ class Registers:
         self.banks = banks  # Constant memory, as bytes.
         self.unset = unset
         self._bank_words = {number: bank.view(np.uint32) for number, bank in banks.items()}
-        self._memos: dict[Hashable, _Memo] = {}
+        self._memos: dict[Hashable, tuple[Array, Sequence[object], Any]] = {}
         self.select(everyone.ids, np.full(warps, FULL_MASK, np.uint32), full=True)
 
     def enter(self, ids: Array) -> None:
@@ -98,31 +95,32 @@ class Registers:
             self.uniform.enter(group)
             self._memos.clear()
 
-    def select(self, ids: Array, mask: Array, full: bool) -> None:
-        """Choose the warps of the group that execute, and their lanes. No mask is 0."""
+    def select(self, ids: Array, mask: Array, full: bool, alone: bool = False) -> None:
+        """Choose the warps of the group that execute, and their lanes. No mask is 0.
+
+        They are `alone` if nothing will ever read the other lanes' registers.
+        """
         self.count = len(ids)
-        self._part: Array | None  # Their positions in the group, unless they are all of it.
         if self.count == len(self.group.ids):
-            self.ids, self.rows, self._part = self.group.ids, self.group.rows, None
+            self.ids, self.rows = self.group.ids, self.group.rows
+            self._part: Array | None = None  # Their positions in the group, unless they are all of it.
         else:
             self.ids, self.rows, self._part = ids, rows_of(ids), self.group.ids.searchsorted(ids)
         self.mask = mask
         self.full = full
+        self._overwrites = full or alone
+        self._replaces = self._overwrites and self._part is None  # The group's whole register.
         self._lanes: Array | None = None
         self._lane_bits: Array | None = None
 
     def recall(self, key: Hashable, sources: Sequence[object]) -> Any:
         """What was remembered, if that was for these warps and from these very objects. Otherwise None."""
-        known = self._memos.get(key)
-        if known is None or known.ids is not self.ids or len(known.sources) != len(sources):
-            return None
-        for at, source in enumerate(known.sources):
-            if source is not sources[at]:
-                return None
-        return known.value
+        ids, known, value = self._memos.get(key, _NO_MEMO)
+        is_same = ids is self.ids and len(known) == len(sources) and all(map(is_, known, sources))
+        return value if is_same else None
 
     def remember(self, key: Hashable, sources: Sequence[object], value: object) -> None:
-        self._memos[key] = _Memo(self.ids, sources, value)
+        self._memos[key] = self.ids, sources, value
 
     def remembered(self, key: Hashable, sources: Sequence[object], make: Callable[[], T]) -> T:
         """What `make` gives. It is called only if that cannot be recalled."""
@@ -158,6 +156,7 @@ class Registers:
         kind = operand.kind
         if kind is _REGISTER or kind is _UNIFORM:
             value = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
+            value = value.bits if isinstance(value, Floats) else value
             return value if self._part is None else of_warps(value, self._part)
         return operand.affine if kind is _IMMEDIATE and not index else self.raw(operand, index)
 
@@ -193,7 +192,7 @@ class Registers:
         kind = operand.kind
         if kind is _REGISTER or kind is _UNIFORM:
             value = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
-            bits = value.bits if isinstance(value, Affine) else value
+            bits = value if isinstance(value, np.ndarray) else value.bits
             return bits if self._part is None or len(bits) == 1 else bits.take(self._part, axis=0)
         if kind is _IMMEDIATE:
             return word(operand.value >> 32 * index) if index else operand.bits
@@ -216,6 +215,12 @@ class Registers:
 
     def words(self, operand: Operand, count: int) -> list[Array]:
         return [self.raw(operand, index) for index in range(count)]
+
+    def sources(self, operand: Operand, count: int) -> Sequence[object]:
+        """Objects that stay the same for as long as so many of its words do."""
+        if operand.kind is _REGISTER:
+            return list(map(self.general.__getitem__, range(operand.number, operand.number + count)))
+        return self.words(operand, count)
 
     def check_set(self, bank: int, offsets: Array, width: int) -> None:
         if not bank and (offsets.size == 1 or offsets.min() < _DRIVER_BYTES):
@@ -242,6 +247,12 @@ class Registers:
 
     def f32(self, operand: Operand) -> Array:
         value = self.raw(operand).view(_FLOAT)
+        return _signed(value, operand) if operand.negated or operand.absolute else value
+
+    def number(self, operand: Operand) -> Array:
+        """As `f32`, for arithmetic: its NaNs may have any sign and payload."""
+        held = self.general[operand.number] if operand.kind is _REGISTER and self._part is None else None
+        value = held.numbers if isinstance(held, Floats) else self.raw(operand).view(_FLOAT)
         return _signed(value, operand) if operand.negated or operand.absolute else value
 
     def f64(self, operand: Operand) -> Array:
@@ -282,7 +293,8 @@ class Registers:
         kind, number = operand.kind, operand.number + index
         bits = value if value.dtype is _WORD else value.view(_WORD)
         if kind is _REGISTER:
-            file, bits = self.general, bits if self.full else self._blended(self.raw(operand, index), bits)
+            file = self.general
+            bits = bits if self._overwrites else self._blended(self.raw(operand, index), bits)
         elif kind is _UNIFORM and number < UNIFORM_REGISTERS:
             file, bits = self.uniform, bits if bits.shape[1] == 1 else bits[:, :1]
         else:
@@ -298,7 +310,18 @@ class Registers:
             bits = whole
         file.put(number, bits)
 
+    def write_numbers(self, operand: Operand, numbers: Array) -> None:
+        """The FP32 results of arithmetic."""
+        if operand.kind is _REGISTER and self._replaces:
+            self.general.put(operand.number, Floats(numbers))
+        else:
+            self.write(operand, Floats(numbers).bits)
+
     def write_all(self, operand: Operand, words: list[Array]) -> None:
+        """Values of one type, to consecutive registers."""
+        if operand.kind is _REGISTER and self._replaces and words[0].dtype is _WORD:
+            self.general.put_all(operand.number, words)
+            return
         for index, each in enumerate(words):
             self.write(operand, each, index)
 
@@ -308,7 +331,7 @@ class Registers:
             self.write(operand, value, index)
         elif self._part is not None or value.spread.extent > WORD_MASK:
             self.write(operand, value.bits, index)
-        elif kind is _REGISTER and self.full:
+        elif kind is _REGISTER and self._overwrites:
             self.general.put(number, value.lower_word())
         elif kind is _UNIFORM and number < UNIFORM_REGISTERS and not value.spread.lane_extent:
             self.uniform.put(number, value.lower_word())
@@ -335,7 +358,7 @@ class Registers:
     def set_predicate(self, operand: Operand, masks: Array) -> None:
         if operand.number != PT:
             register = self.predicates[operand.number]
-            if self.full or operand.number > PT:
+            if self._overwrites or operand.number > PT:
                 register[self.rows] = masks
             else:
                 register[self.rows] = register[self.rows] & ~self.mask | masks & self.mask

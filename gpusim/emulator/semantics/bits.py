@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import product
 from typing import Any, Final
 
@@ -28,33 +28,41 @@ _PERMUTATIONS: Final = {
 
 
 @cache
-def _circuits() -> dict[int, Logic]:
-    """A short expression for each of the 256 truth tables of three inputs, found smallest first."""
-    found: dict[int, Logic] = {0xF0: lambda a, b, c: a, 0xCC: lambda a, b, c: b, 0xAA: lambda a, b, c: c}
-    by_size = [list(found)]
+def _circuit(table: int) -> Logic:
+    """A short expression for a truth table of three inputs."""
+    return next(found[table] for found in map(_circuits, range(256)) if table in found)
 
-    def gate(function: Callable[..., Any], *tables: int) -> None:
-        table = function(*tables) & 0xFF
-        if table not in found:
-            inputs = [found[each] for each in tables]
-            found[table] = lambda a, b, c: function(*[each(a, b, c) for each in inputs])
-            by_size[-1].append(table)
 
-    while len(found) < 256:
-        smaller = by_size[:]
-        by_size.append([])
-        for table in smaller[-1]:
-            gate(operator.invert, table)
-        for lefts, rights in zip(smaller[: (len(smaller) + 1) // 2], reversed(smaller), strict=False):
-            for left, right, function in product(lefts, rights, (operator.and_, operator.or_, operator.xor)):
-                gate(function, left, right)
-    return found
+@cache
+def _circuits(gates: int) -> dict[int, Logic]:
+    """By truth table: those that need just so many gates."""
+    if not gates:
+        return {0xF0: lambda a, b, c: a, 0xCC: lambda a, b, c: b, 0xAA: lambda a, b, c: c}
+    smaller, found = list(map(_circuits, range(gates))), {}
+    known = set[int]().union(*smaller)
+    for table, inner in smaller[-1].items():
+        if table ^ 0xFF not in known:
+            found[table ^ 0xFF] = partial(_inverter, inner)
+    for lefts, rights in zip(smaller[: (gates + 1) // 2], reversed(smaller), strict=False):
+        for left, right, function in product(lefts, rights, (operator.and_, operator.or_, operator.xor)):
+            table = function(left, right)
+            if table not in known and table not in found:
+                found[table] = partial(_gate, function, lefts[left], rights[right])
+    return dict(found)
+
+
+def _inverter(inner: Logic, *inputs: Any) -> Any:
+    return ~inner(*inputs)
+
+
+def _gate(function: Callable[[Any, Any], Any], left: Logic, right: Logic, *inputs: Any) -> Any:
+    return function(left(*inputs), right(*inputs))
 
 
 @instruction("LOP3 ULOP3", "LUT PAND")
 def logic(w: Warps, op: Op) -> None:
     dest, a, b, c, table = op.values
-    circuit, affines = _circuits()[table.value], w.affines([a, b, c])
+    circuit, affines = _circuit(table.value), w.affines([a, b, c])
     result = (affines and bitwise(circuit, *affines)) or circuit(w.raw(a), w.raw(b), w.raw(c))
     if op.sets_predicates:
         join = np.bitwise_and if "PAND" in op.has else np.bitwise_or
@@ -68,7 +76,7 @@ def predicate_logic(w: Warps, op: Op) -> None:
         w.predicate(each) if each.kind is Kind.PREDICATE else pack_lanes(w.s32(each) < 0)  # R2.SIGN
         for each in op.operands[2:5]
     ]
-    results = [_circuits()[table.value](*inputs).copy() for table in op.operands[5:]]
+    results = [_circuit(table.value)(*inputs).copy() for table in op.operands[5:]]
     for out, result in zip(op.operands, results, strict=False):
         w.set_predicate(out, result)
 

@@ -5,12 +5,11 @@ from typing import Any, Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.arrays import Array, float_range
+from gpusim.emulator.arrays import Array, canonical, float_range
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.half import float_values, pack_halves, scalar_half
 from gpusim.emulator.semantics.rounding import (
     MODES,
-    canonical,
     directed,
     flushed,
     flushed_result,

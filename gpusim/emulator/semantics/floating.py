@@ -7,13 +7,12 @@ from typing import Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.arrays import Array, unpack_lanes
+from gpusim.emulator.arrays import Array, canonical, unpack_lanes
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.semantics.compare import COMPARISONS, combined, compare, extreme, set_predicates
 from gpusim.emulator.semantics.half import scalar_half
 from gpusim.emulator.semantics.rounding import (
     MODES,
-    canonical,
     flushed,
     flushed_result,
     fma32,
@@ -43,7 +42,7 @@ _FUNCTIONS: Final[dict[str, Callable[[Array], Array]]] = {
 
 
 def _sources(w: Warps, op: Op, first: int = 1) -> list[Array]:
-    values = [w.f32(each) for each in op.values[first:]]
+    values = list(map(w.number, op.values[first:]))
     return [flushed(each) for each in values] if "FTZ" in op.has else values
 
 
@@ -52,7 +51,7 @@ def _finish(w: Warps, op: Op, calculate: Callable[[int], Array]) -> None:
 
 
 def _write(w: Warps, op: Op, result: Array) -> None:
-    w.write(op.values[0], saturated(result) if "SAT" in op.has else canonical(result))
+    w.write_numbers(op.values[0], saturated(result) if "SAT" in op.has else result)
 
 
 @instruction("FADD UFADD", f"{_ROUNDING} FTZ SAT")
@@ -123,12 +122,12 @@ def min_max(w: Warps, op: Op) -> None:
         result = extreme(result, other, w.flags(op.ins[0]), "NAN" in op.has)
     if "XORSIGN" in op.has:
         result = np.copysign(result, (w.raw(op.values[1]) ^ w.raw(op.values[2])).view(np.float32))
-    w.write(op.values[0], canonical(result))
+    w.write_numbers(op.values[0], result)
 
 
 @instruction("FSEL UFSEL", "FTZ")
 def select(w: Warps, op: Op) -> None:
-    a, b = _sources(w, op)
+    a, b = (flushed(w.f32(each)) if "FTZ" in op.has else w.f32(each) for each in op.sources)
     w.write_value(op.values[0], w.choose(op.ins[0], a.view(np.uint32), b.view(np.uint32)))
 
 
@@ -166,11 +165,10 @@ def special_function(w: Warps, op: Op) -> None:
     elif name == "TANH":
         w.write(dest, canonical(np.tanh(w.f32(source).astype(float)).astype(np.float32)))
     else:
-        value = flushed(w.f32(source))
-        result = _FUNCTIONS[name](
-            value if name in ("RCP", "SQRT") else value.astype(float)
-        )  # Those round well.
-        w.write(dest, canonical(flushed(result.astype(np.float32, copy=False))))
+        value = flushed(w.number(source))
+        rounds_well = name in ("RCP", "SQRT")
+        result = _FUNCTIONS[name](value if rounds_well else value.astype(float))
+        w.write_numbers(dest, flushed(result.astype(np.float32, copy=False)))
 
 
 @instruction("DADD DMUL DFMA", _ROUNDING)

@@ -7,11 +7,10 @@ from typing import Any, Final
 import ml_dtypes
 import numpy as np
 
-from gpusim.emulator.arrays import Array, float_range, unpack_lanes
+from gpusim.emulator.arrays import Array, canonical, float_range, unpack_lanes
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.semantics.compare import COMPARISONS, combined, compare, extreme, set_predicates
 from gpusim.emulator.semantics.rounding import (
-    canonical,
     flushed_result,
     narrow,
     narrow_sum,

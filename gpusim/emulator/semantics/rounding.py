@@ -9,7 +9,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, UNSIGNED, Array, float_range
+from gpusim.emulator.arrays import LANES, UNSIGNED, Array, float_range, has_nan
 
 MODES: Final = ("RN", "RZ", "RM", "RP")
 _TINY: Final = np.finfo(np.float32).tiny
@@ -70,13 +70,18 @@ def _nearest_halves(singles: Array) -> Array:
     if sizes.size < 1024 or sizes.max() >= 0x47800000:  # 2^16 and up, or a NaN.
         return singles.astype(np.float16)
     # A sum with 2^13 times its power of two has the half's digits as its last ones, rounded.
-    powers = np.maximum((sizes & 0x7F800000).view(np.float32), np.float32(2**-14)).view(np.uint32) + (
-        13 << 23
-    )
-    sums = (sizes.view(np.float32) + powers.view(np.float32)).view(np.uint32)
-    sums += (powers >> 13) - (126 << 10)
-    sums |= (bits ^ sizes) >> 16
-    return sums.astype(np.uint16).view(np.float16)
+    powers = np.full_like(sizes, 113 << 23)  # 2^-14. With a scalar, `maximum` is not vectorised.
+    np.maximum(powers, sizes, out=powers)
+    powers &= 0x7F800000
+    powers += 13 << 23
+    sums = sizes.view(np.float32)
+    sums += powers.view(np.float32)
+    powers >>= 13
+    sizes += powers
+    halves = sizes.astype(np.uint16)
+    halves -= (126 << 10) & 0xFFFF
+    halves |= np.signbit(singles) * np.uint16(0x8000)
+    return halves.view(np.float16)
 
 
 def narrow_sum(a: Array, b: Array, dtype: Any, mode: str) -> Array:
@@ -200,15 +205,6 @@ def _has_tiny(singles: Array) -> bool:
     return bool(sizes.size and sizes.item(sizes.argmin()) < 1 << 24)
 
 
-def has_nan(values: Array) -> bool:
-    if values.itemsize == 1 or not values.size:
-        return bool(np.isnan(values).any())
-    if values.itemsize == 2:
-        sizes, infinity = values.view(np.uint16) & 0x7FFF, 0x7C00 if values.dtype == np.float16 else 0x7F80
-        return bool(sizes.max() > infinity)
-    return math.isnan(values.item(values.argmin()))
-
-
 def flushed(values: Array) -> Array:
     """With subnormal numbers replaced by zeros of the same sign."""
     if values.dtype == np.float32 and not _has_tiny(values):
@@ -247,12 +243,6 @@ def with_first_nan(result: Array, *sources: Array) -> Array:
 def saturated(values: Array) -> Array:
     """Clamped to [0, 1], with 0 for NaN."""
     return np.asarray(np.fmin(np.fmax(values, 0), 1) + 0)
-
-
-def canonical(values: Array) -> Array:
-    """The bits of 16- or 32-bit results, with every NaN as the one that the GPU makes."""
-    bits = values.view(UNSIGNED[values.itemsize])
-    return np.where(np.isnan(values), np.iinfo(bits.dtype).max >> 1, bits) if has_nan(values) else bits
 
 
 def nearest_tf32(bits: Array) -> Array:

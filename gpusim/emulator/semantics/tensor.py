@@ -67,7 +67,7 @@ def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int) -> A
     A fragment feeds several MMAs in a row, and is decoded once while its registers stay the same.
     """
     down, along = rows // 8, columns * BITS[kind] // 128
-    key, words = (operand.number, kind, rows, columns), w.words(operand, down * along)
+    key, words = (operand.number, kind, rows, columns), w.sources(operand, down * along)
     matrix: Array | None = w.recall(key, words)
     if matrix is None:
         tiles = read_registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
@@ -154,7 +154,7 @@ def multiply_accumulate(w: Warps, op: Op) -> None:
         ) + pairs.swapaxes(0, 1)
         results = list(sums.astype(np.float16, order="C").view(np.uint32)[..., 0])
     else:
-        addend = w.recall(("tile", c.number), w.words(c, m // 4))
+        addend = w.recall(("tile", c.number), w.sources(c, m // 4))
         sums = _accumulate(op, _tile(w, c, pairs.shape) if addend is None else addend, pairs).view(np.uint32)
         results = [sums[:, i // 2, :, i % 2] for i in range(m // 4)]
         w.remember(("tile", dest.number), results, sums)  # The next MMA adds to them as they lie.
@@ -189,7 +189,7 @@ def _volta_step(w: Warps, op: Op) -> None:
         left, right = _volta_matrices(w, a, a.suffix == "COL"), _volta_matrices(w, b, b.suffix == "ROW")
         return np.asarray(left @ right.swapaxes(2, 3)).reshape(w.count, -1)
 
-    operands = w.words(a, 2) + w.words(b, 2)
+    operands = [*w.sources(a, 2), *w.sources(b, 2)]
     product = w.remembered((a.suffix, b.suffix), operands, multiply)  # The steps of one MMA share it.
     places, of_addend = _volta_places(op.choice(_STEPS), op.modifiers[1])
     mine = product.take(places, axis=1, mode="wrap").swapaxes(0, 1)

@@ -11,7 +11,7 @@ from meter import Meter
 import gpusim
 
 CASES = {
-    "kernel": (lambda: gpusim.gemm(4096, 4096, 128), "detailed"),
+    "kernel": (lambda: gpusim.gemm(4096, 2048, 128), "detailed"),
     "divergent": (lambda: gpusim.load_workload("spmv"), "detailed"),
     "few-warps": (lambda: gpusim.gemm(256, 256, 16384), "detailed"),
     "network": (lambda: gpusim.load_workload("llama-prefill"), "fast"),

@@ -35,6 +35,7 @@ def read_in_order(
         yield from ((batch, None) for batch in batches)
         return
     simulated = {id(batch): batch for batch in distinct(batches)}
+    last, previous = next(reversed(simulated.values()), None), 0
     with Ahead(jobs) as ahead:
         if options.fast_budget:
             from gpusim.run.fast.prepared import prepare  # Here, as they load NumPy.
@@ -57,18 +58,17 @@ def read_in_order(
             if options.fast_budget:
                 relayed.catch_up = partial(catch_up, number, kernel) if ahead.is_forked else None
                 prepared = next(relayed.items)
-                prepared = prepared._replace(
-                    early=partial(next, relayed.items), cores=_cores_for(batch, simulated, config, ahead)
-                )
+                cores = _cores_for(batch is last or scout.was_in_full(previous), config, ahead)
+                prepared = prepared._replace(early=partial(next, relayed.items), cores=cores)
+                previous = number
             yield replace(batch, kernels=[(number, relayed)]), prepared
             for _ in relayed.items:
                 pass
 
 
-def _cores_for(batch: Batch, simulated: dict[int, Batch], config: Config, ahead: Ahead) -> int:
-    """The last kernel's slice has them all, as nothing is left to read."""
-    is_free = ahead.is_forked and id(batch) == next(reversed(simulated)) and not users_plugins(config)
-    return ahead.cores if is_free else 1
+def _cores_for(is_awaited: bool, config: Config, ahead: Ahead) -> int:
+    """A slice has them all if little else is left to do: at the end, or once the chip has fallen behind."""
+    return ahead.cores if ahead.is_forked and is_awaited and not users_plugins(config) else 1
 
 
 class _Relayed(Snapshot):
@@ -122,9 +122,7 @@ def _samples(
 
     def items_of(batch: Batch) -> Iterator[object]:
         ((number, kernel),) = batch.kernels
-        prepared = prepare(kernel, config, options)._replace(
-            cores=_cores_for(batch, simulated, config, ahead)
-        )
+        prepared = prepare(kernel, config, options)._replace(cores=_cores_for(batch is last, config, ahead))
         guess = scout.guess(batch, prepared, ahead.cores) if ahead.is_forked else None
         yield prepared._replace(guess=guess)
         if guess is not None:
@@ -133,9 +131,10 @@ def _samples(
             yield from _blocks(kernel)
         yield Findings.of(kernel, len(kernel.instructions))
         yield _END
-        if ahead.is_forked and id(batch) != next(reversed(simulated)):
+        if ahead.is_forked and batch is not last:
             scout.follow(number, prepared)
 
+    last = next(reversed(simulated.values()), None)
     for batch in batches:
         if id(batch) in simulated:
             yield from items_of(batch)

@@ -35,6 +35,9 @@ class Scout:
         """From the chip's process: this kernel's slice was too rough, so it is being simulated in full."""
         self._in_full[0] = number
 
+    def was_in_full(self, number: int) -> bool:
+        return self._in_full[0] == number > 0
+
     def pass_over(self, batch: Batch) -> None:
         self._twins.pass_over(batch)
 
@@ -52,7 +55,7 @@ class Scout:
         if jobs <= _FEW_JOBS and not self._is_sure:
             most = prepared.sliced.resident(lambda _: True)
             is_partial = any(0 < share < limit for share, limit in zip(resident, most, strict=True))
-            if is_partial or (any(resident) and self._in_full[0] == self._last):
+            if is_partial or (any(resident) and self.was_in_full(self._last)):
                 return None
         if (key := (prepared.work, warmth(resident))) in self._started:
             return None

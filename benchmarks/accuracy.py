@@ -53,7 +53,7 @@ LARGE_RUNS = {
     "large tuned": Run("First set", tags={LARGE}),
     "large more": Run("More cases", "silicon/more", {LARGE}),
 }
-HEADLINED = ("tuned", "more")
+HEADLINED = ("tuned", "more", "check")
 FAR_OFF = 0.15
 
 

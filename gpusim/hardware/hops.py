@@ -9,7 +9,7 @@ from gpusim.hardware.engine.store import Store, Wire
 
 def first_leg(latency: int) -> int:
     """Of a way through shared ports. They come early, as the last leg is how far an SM can run ahead."""
-    return max(1, latency // 6)
+    return max(1, latency // 5)
 
 
 @final

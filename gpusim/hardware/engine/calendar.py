@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from gpusim.hardware.engine.message import NEVER, Message
 
 _KEPT: Final = 16  # Places that are left empty at the front, before the messages move up.
-_MOST_SORTED: Final = 128
+_MOST_OVERTAKEN: Final = 256  # By one message, before the later ones go on pages.
 _PAGE_CYCLES: Final = 4
 _PAGES: Final = 1024
 
@@ -18,7 +18,7 @@ _GONE: Final = Message()
 @final
 @mypyc_attr(acyclic=True)
 class Calendar:
-    """Only the soonest are kept sorted. Behind a busy port tens of thousands wait, and those go on pages."""
+    """A sorted list. Behind a busy port tens of thousands wait, and then all but the soonest go on pages."""
 
     def __init__(self) -> None:
         self.first_due: i64 = NEVER
@@ -37,7 +37,7 @@ class Calendar:
             return
         self._sort_in(message, is_newest)
         self.first_due = min(self.first_due, message.due)
-        if self.end - self.start > _MOST_SORTED:
+        if self.overtaken > _MOST_OVERTAKEN:
             self._page_out()
 
     def take(self) -> Message:
@@ -110,6 +110,7 @@ class Calendar:
 
     def _page_out(self) -> None:
         """All but those of the first page."""
+        self.overtaken = 0
         if len(self.pages) == 0:
             self.pages = vec[vec[Message]]([vec[Message]()] * _PAGES)
         self.paged_from = min(self.paged_from, (self.first_due // _PAGE_CYCLES + 1) * _PAGE_CYCLES)

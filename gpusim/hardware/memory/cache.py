@@ -23,6 +23,7 @@ class Line(replacement.Line):
 
     def __init__(self, address: i64, stamp: i64) -> None:
         super().__init__(address, stamp)
+        self.way: i64 = 0  # Among all those of its cache.
         self.valid: i64 = 0  # Masks of the segment's sectors.
         self.pending: i64 = 0
         self.gaps: i64 = 0  # Bytes of its dirty sectors that it does not have.
@@ -171,6 +172,7 @@ class Cache:
         way = self._replace(line, first) if is_full else self._way(_EMPTY, first)
         self.tags[way] = tag
         self.held[way] = line
+        line.way = way
 
     def _replace(self, line: Line, first: i64) -> i64:
         """Returns the way of the policy's victim."""
@@ -181,23 +183,27 @@ class Cache:
             ]
         if self.line_bits > 7:
             _gather_dirty(ways)
-        way = self._way(ways.pop(self.policy.victim(ways)).address >> self.line_bits, first)
+        victim = ways.pop(self.policy.victim(ways))
+        assert isinstance(victim, Line)
         ways.append(line)
-        self.evicted = self.held[way]
-        return way
+        self.evicted = victim
+        return victim.way
 
     def _begin(self, line: Line) -> None:
         if self.line_bits > 7:
             line.parts = [Line(line.address + (each << 7), 0) for each in range(i64(1) << self.line_bits - 7)]
-        elif not self.perfect and len(self.preloads) == 0:
-            return
-        for part in line.segments():
-            part.is_kept = line.is_kept
-            if self.perfect:
+            for part in line.parts:
+                part.is_kept = line.is_kept
+                self._preload(part)
+        else:
+            self._preload(line)
+
+    def _preload(self, part: Line) -> None:
+        if self.perfect:
+            part.valid = ALL_SECTORS
+        for preload in self.preloads:
+            if part.is_kept and preload.covers(part.address >> 7):
                 part.valid = ALL_SECTORS
-            for preload in self.preloads:
-                if line.is_kept and preload.covers(part.address >> 7):
-                    part.valid = ALL_SECTORS
 
     def _tag(self, segment: i64, sectors: i64) -> i64:
         if self.line_bits >= 7:
@@ -216,10 +222,9 @@ class Cache:
     def _way(self, tag: i64, first: i64) -> i64:
         """Or -1."""
         for way in range(first, first + self.ways):
-            if self.tags[way] == tag:
-                return way
-            if self.tags[way] == _EMPTY:
-                break
+            found = self.tags[way]
+            if found in (tag, _EMPTY):
+                return way if found == tag else i64(-1)
         return -1
 
     def _part(self, line: Line, segment: i64) -> Line:

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from gpusim.emulator.arrays import LANES, Array, all_equal, spread, word
+from gpusim.emulator.arrays import LANES, Array, all_equal, rows_of, spread, word
 from gpusim.emulator.boxes import swizzled
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.registers import Fault, Unsupported
@@ -176,19 +176,19 @@ def _add_product(registers: Array, ids: Array, form: _Form, left: list[Array], r
         product = (-a if form.negated else a) @ _matrices(
             b_parts, form.kinds[1], form.transposed[1]
         ).swapaxes(1, 2)
-        warps = ids[first * WARPGROUP_WARPS :][: len(a) * WARPGROUP_WARPS]
+        warps = rows_of(ids[first * WARPGROUP_WARPS :][: len(a) * WARPGROUP_WARPS])
         registers[:, warps] = _sum(form, registers[:, warps], product)
 
 
 def _sum(form: _Form, addend: Array, product: Array) -> Array:
     """By [register, warp, lane]. Registers step through a pair of columns, the two halves, then along n."""
     warps = addend.shape[1]
-    tiles = product.reshape(warps, 2, 8, form.n // 8, 4, 2)  # Warp, half, row, tile, lane of the row, pair.
+    rows = product.view("V32").reshape(warps, 2, 8, form.n // 8)  # Warp, half, row, tile: four lanes' pairs.
+    pairs = np.ascontiguousarray(rows.transpose(3, 1, 0, 2)).view(np.float32).reshape(-1, warps, LANES, 2)
     if form.accumulator == "F16":  # A register holds the pair.
-        halves = tiles.transpose(3, 1, 0, 2, 4, 5).reshape(-1, warps, 2 * LANES)
-        halves = halves + np.ascontiguousarray(addend).view(np.float16)
+        halves = pairs.reshape(-1, warps, 2 * LANES) + np.ascontiguousarray(addend).view(np.float16)
         return np.asarray(halves.astype(np.float16, order="C").view(np.uint32))
-    values = tiles.transpose(3, 1, 5, 0, 2, 4).reshape(addend.shape)
+    values = pairs.transpose(0, 3, 1, 2).reshape(addend.shape)
     if form.accumulator == "F32":
         return np.asarray((values + addend.view(np.float32)).view(np.uint32))
     total = values.astype(np.int64) + addend.view(np.int32)

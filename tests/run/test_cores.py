@@ -7,6 +7,7 @@ import random
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -70,6 +71,22 @@ def test_a_run_forks_only_if_it_is_slow_and_has_cores_to_itself(monkeypatch):
         assert reader_of() == os.getpid() != reader_of(jobs=2)
     monkeypatch.setattr(ahead, "PATIENCE_SECONDS", 60)
     assert reader_of() == os.getpid()
+
+
+@pytest.mark.parametrize(("waits", "forks"), [([5, 0, 0], False), ([5, 0, 5], True), ([0.6, 0.6], True)])
+def test_one_slow_batch_of_blocks_is_no_reason_to_fork(waits, forks, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(ahead, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(ahead, "time", SimpleNamespace(thread_time=lambda: clock[0]))
+
+    def items():
+        for wait in waits:
+            clock[0] += wait
+            yield wait
+
+    with ahead.Ahead(2) as reader:
+        assert [*reader.follow(items(), come_in_batches=True)] == waits
+        assert reader.is_forked == forks
 
 
 @pytest.mark.parametrize("mode", ["detailed", "fast"])

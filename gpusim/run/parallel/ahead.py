@@ -23,14 +23,19 @@ class Ahead(ExitStack):
     def is_forked(self) -> bool:
         return self.cores > 1
 
-    def follow(self, items: Generator[Any, None, None]) -> Iterator[Any]:
+    def follow(self, items: Generator[Any, None, None], come_in_batches: bool = False) -> Iterator[Any]:
+        """If they do, one long wait proves nothing: it may have made them all."""
         self.enter_context(closing(items))  # Only after the fork has ended, as they share its open files.
-        return self._follow(items)
+        return self._follow(items, come_in_batches)
 
-    def _follow(self, items: Iterator[Any]) -> Iterator[Any]:
+    def _follow(self, items: Iterator[Any], forgives: bool) -> Iterator[Any]:
         patience, asked = math.inf if self._jobs == 1 else PATIENCE_SECONDS, time.thread_time()
         for item in items:
-            patience -= time.thread_time() - asked
+            waited = time.thread_time() - asked
+            if forgives and waited > PATIENCE_SECONDS:
+                forgives = False
+            else:
+                patience -= waited
             if patience < 0:
                 patience = math.inf
                 if rest := self._hand_over(items):

@@ -2,8 +2,9 @@
 
 Every run has a fresh process and reads its trace from the text. Start-up is left out on both sides:
 gpusim is timed after a one-warp kernel has loaded its modules and config, and Accel-Sim's time on that
-kernel is subtracted. Accel-Sim runs with a launch latency of 0. Without a binary of it, its times come
-from a baseline file and are scaled by a yardstick, which is only good to about 30%.
+kernel is subtracted. Accel-Sim runs with a launch latency of 0, and gpusim runs now and then meanwhile, so
+that both meet the same load. Without a binary of it, its times come from a baseline file and are scaled by a
+yardstick, which is only good to about 30%.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -141,7 +143,7 @@ def parse_options() -> argparse.Namespace:
         help="another trace, as in: --extra my/traces rtx3070 SM86_RTX3070",
     )
     add("--only", nargs="+", metavar="NAME", help="only the apps whose names contain one of these")
-    add("--repeat", type=int, default=3, help="runs of gpusim, of which the median counts (default: 3)")
+    add("--repeat", type=int, default=3, help="the fewest runs of gpusim, whose mean counts (default: 3)")
     add("--save-baseline", type=Path, metavar="CSV", help="keep Accel-Sim's times, for a later --baseline")
     options = parser.parse_args()
     if bool(options.accelsim) != bool(options.accelsim_configs):
@@ -164,15 +166,21 @@ def save_baseline(path: Path, cases: list[Case]) -> None:
 def measure(case: Case, options: argparse.Namespace, one_warp: Path) -> tuple[Case, float | None]:
     """Print one row. Return the case with Accel-Sim's usage on this machine, and the speed-up if known."""
     trace = (options.baseline.parent / case.app).resolve()
-    runs = sorted(time_gpusim(trace, case.gpusim_config, one_warp) for _ in range(options.repeat))
-    ours, instructions, compiled = runs[len(runs) // 2]
     yardstick_s = statistics.median(yardstick() for _ in range(3))
-    theirs = None
+    runs, theirs = [], None
     if options.accelsim:
-        name = case.accelsim_config
-        theirs = time_accelsim(options.accelsim, options.accelsim_configs, name, trace, one_warp)
+        arguments = options.accelsim, options.accelsim_configs, case.accelsim_config, trace, one_warp
+        with ThreadPoolExecutor(1) as pool:
+            other = pool.submit(time_accelsim, *arguments)
+            while not other.done():
+                runs.append(time_gpusim(trace, case.gpusim_config, one_warp))
+                wait([other], 3 * runs[-1][0].cpu_s)
+        theirs = other.result()
     elif case.recorded:
         theirs = Usage(case.recorded.cpu_s * yardstick_s / case.yardstick_s, case.recorded.peak_mb)
+    runs += [time_gpusim(trace, case.gpusim_config, one_warp) for _ in range(len(runs), options.repeat)]
+    (_, peak_mb), instructions, compiled = runs[0]
+    ours = Usage(statistics.fmean(usage.cpu_s for usage, *_ in runs), peak_mb)
 
     row = f"{trace.name:30} {instructions:12,} {instructions / ours.cpu_s:10,.0f} {ours.peak_mb:6.0f}"
     speed_up = theirs.cpu_s / ours.cpu_s if theirs else None

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -21,6 +22,8 @@ settings.load_profile("repeatable")
 
 
 def pytest_configure() -> None:
+    # A shell's background job ignores Ctrl-C, and the tests that press it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if os.environ.get("GPUSIM_TEST_WHEEL") and PACKAGE == ROOT / "gpusim":
         raise pytest.UsageError("The source tree shadows the installed wheel. Take it off Python's path.")
 

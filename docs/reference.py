@@ -25,14 +25,14 @@ def section_of(annotation: object) -> type[BaseModel] | None:
 
 def keys(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
-        if name in REPEATED:
-            placeholder, repeated = REPEATED[name]
-            yield from keys(repeated, f"{name}.{placeholder}.")
-        elif section := section_of(field.annotation):
-            yield from [f"| `{name}` | {field.description} |"] * bool(field.description)
-            yield from keys(section, f"{name}.")
-        else:
-            yield f"| `{prefix}{name}` | {field.description} |"
+        key, section = prefix + name, section_of(field.annotation)
+        if field.description:
+            yield f"| `{key}` | {field.description} |"
+        if section and section is not Pipe:
+            yield from keys(section, f"{key}.")
+        if key in REPEATED:
+            placeholder, repeated = REPEATED[key]
+            yield from keys(repeated, f"{key}.{placeholder}.")
 
 
 def pages() -> dict[Path, str]:

@@ -48,7 +48,7 @@ class Sm(Section, frozen=True):
     gpcs: Count = Field(description="Groups of SMs that share a crossbar port. SM i is in GPC i mod this.")
     clock: Frequency = Field(description="The SM clock.")
     tensor_clock_ratio: Number = Field(
-        le=1, ge=0.1, description="The share of that clock that is left while a kernel uses tensor cores."
+        le=1, ge=0.1, description="The share of sm.clock that is left while a kernel uses tensor cores."
     )
     subcores: Whole = Field(
         ge=1, le=16, description="Warp schedulers, each with its own pipes and registers."
@@ -57,7 +57,9 @@ class Sm(Section, frozen=True):
         default=1, ge=1, le=8, description="Warps that a sub-core can issue in a cycle."
     )
     scheduler: Choice = Field(
-        description="oldest-block, gto (greedy, then oldest), gty, lrr, two-level, or your own."
+        description="oldest-block (greedy, then the oldest block's warps in turn), "
+        "gto (greedy, then oldest), gty (greedy, then youngest), lrr (loose round robin), two-level, "
+        "or your own."
     )
     dependences: Literal["auto", "control_bits", "scoreboard"] = Field(
         description="control_bits, scoreboard, or auto: control bits if the code has them, is of this "
@@ -72,7 +74,7 @@ class Sm(Section, frozen=True):
     jump_latency: Cycles = Field(description="Cycles from a taken branch to the instruction at its target.")
     accumulator_stall: CountOrZero = Field(
         default=0,
-        description="Cycles that reading registers takes longer while a warpgroup MMA updates its sums.",
+        description="Further cycles to read registers while a warpgroup MMA updates its sums.",
     )
     tensor_queue: CountOrZero = Field(
         default=0, description="Cycles of MMAs that can wait for a tensor core."
@@ -141,7 +143,7 @@ class Fetch(Section, frozen=True):
 
 class Constant(Section, frozen=True):
     size: Capacity = Field(
-        ge=64, le=LARGEST_SIZE, description="Each constant cache of an SM, in 64-byte lines."
+        ge=64, le=LARGEST_SIZE, description="Each constant cache of an SM. Its lines have 64 bytes."
     )
     latency: Cycles = Field(description="Cycles for an LDC that hits.")
     miss_latency: Whole = Field(
@@ -152,7 +154,7 @@ class Constant(Section, frozen=True):
     )
     tags: Count | None = Field(
         default=None,
-        description="The 256-byte pieces in which the cached lines of c[][] operands may lie. null: any.",
+        description="How many 256-byte pieces the cached lines of c[][] operands may lie in. null: any.",
     )
     index_latency: CountOrZero = Field(
         default=0, description="Cycles for which such an operand waits when its uniform index has changed."
@@ -167,7 +169,7 @@ class Mio(Section, frozen=True):
     queue: Count = Field(description="Shared-memory and other MIO instructions that a sub-core can hold.")
     lg_queue: Count = Field(description="Global and local instructions that a sub-core can hold.")
     lsu_slots: Count = Field(description="Instructions from a sub-core's MIO queue that can wait at the LSU.")
-    lg_slots: Count = Field(description="Those from its LG queue that can.")
+    lg_slots: Count = Field(description="The same for its queue of global and local instructions.")
     adu_slots: Count = Field(
         default=4, description="Barriers and indexed LDCs of a sub-core that can wait at the ADU."
     )
@@ -207,8 +209,10 @@ class Shared(Section, frozen=True):
 
 class L1(Section, frozen=True):
     size: Size = Field(description="The L1 data cache plus shared memory.")
-    reserved: Capacity = Field(default=0, description="Of the cache's part, what holds no lines.")
-    line_size: LineSize = Field(default=LINE, description="What one tag covers, in 32-byte sectors.")
+    reserved: Capacity = Field(
+        default=0, description="What holds no lines, of the part that shared memory leaves."
+    )
+    line_size: LineSize = Field(default=LINE, description="What one tag covers: 32B, 64B and so on to 512B.")
     fill_size: SectorGroup = Field(
         default=32, description="The aligned piece that a miss fetches, up to a line."
     )
@@ -273,15 +277,15 @@ class Cluster(Section, frozen=True):
         description="How many SMs can share a cluster, repeated or cut to sm.count. null: the GPCs.",
     )
     latency: Whole = Field(ge=2, le=MOST_CYCLES, description="Cycles from one SM to another.")
-    bytes_per_cycle: Rate = Field(description="What an SM can send to the others, and again take in.")
+    bytes_per_cycle: Rate = Field(description="What an SM can send to the others, and as much coming in.")
     gpc_bytes_per_cycle: Rate = Field(description="The data that all the SMs of a GPC can exchange.")
 
 
 class Crossbar(Section, frozen=True):
     clock: Frequency | None = Field(default=None, description="Its clock, or null for the L2's.")
-    latency: Cycles = Field(description="Clocks from an SM to a slice, and again back.")
+    latency: Cycles = Field(description="Clocks between an SM and a slice, each way.")
     request_slots: Count = Field(description="Requests of one SM that can wait for its GPC's port.")
-    read_bytes: Whole = Field(default=32, ge=1, le=256, description="What the request of a read takes.")
+    read_bytes: Whole = Field(default=32, ge=1, le=256, description="The size of a read's request.")
     sm_request_bytes: Rate = Field(description="Bytes a cycle out of an SM.")
     sm_reply_bytes: Rate = Field(description="Bytes a cycle into an SM.")
     gpc_request_bytes: Rate = Field(description="Bytes a clock out of a GPC.")
@@ -291,9 +295,9 @@ class Crossbar(Section, frozen=True):
 class L2(Section, frozen=True):
     size: Size = Field(description="Capacity of all slices together.")
     slices: Count = Field(description="Independent banks.")
-    partitions: Count = Field(description="Halves: an SM reaches the other half only through its own.")
+    partitions: Count = Field(description="Groups of slices. An SM reaches another only through its own.")
     ways: Count = Field(description="Associativity.")
-    line_size: LineSize = Field(default=LINE, description="What one tag covers, in 32-byte sectors.")
+    line_size: LineSize = Field(default=LINE, description="What one tag covers: 32B, 64B and so on to 512B.")
     replacement: Choice = Field(description="lru, fifo, random, or your own.")
     prefetcher: ChoiceOrNone = Field(default=None, description="null, next-line, or your own.")
     bypass: bool = Field(default=False, description="It keeps nothing, so every access goes to DRAM.")
@@ -305,19 +309,20 @@ class L2(Section, frozen=True):
     bytes_per_clock: Rate = Field(description="Bandwidth of one slice.")
     array_bytes: Rate | None = Field(
         default=None,
-        description="That of its data array, if wider. The above then limits only replies to SMs.",
+        description="That of its data array, if wider. l2.bytes_per_clock then limits only replies to SMs.",
     )
     request_bytes: Rate | None = Field(
         default=None, description="Bytes a clock into a slice, masks included. null: no limit but its array."
     )
     dirty_share: Share | None = Field(
         default=None,
-        description="Of a set's ways, before the oldest dirty line is written back. null: on eviction.",
+        description="The share of a set that can be dirty before its oldest dirty line is written back. "
+        "null: only on eviction.",
     )
     partial_share: Share | None = Field(
         default=None,
-        description="Of a set's ways, before the oldest partly written line is completed from DRAM, "
-        "as ECC needs. null: no ECC.",
+        description="The share of a set that can be partly written before the oldest such line is "
+        "completed from DRAM, as ECC needs. null: no ECC.",
     )
     atomic_interval: Rate = Field(description="Clocks that a slice takes for one atomic on one sector.")
     atomic_latency: Rate = Field(
@@ -332,13 +337,15 @@ class L2(Section, frozen=True):
         default=True,
         description="Whether a prefetch instruction also copies a far line to the SM's partition.",
     )
-    fabric_latency: Cycles = Field(description="Clocks from one partition to another, and again back.")
+    fabric_latency: Cycles = Field(description="Clocks between two partitions, each way.")
     fence_latency: CountOrZero = Field(
         default=0, description="Clocks that a fence takes beyond the round trip to the farthest slice."
     )
     fabric_bytes: Rate = Field(description="Bytes a clock that a slice can send to another partition.")
     between_kernels: Literal["warm", "cold"] = Field(description="warm keeps its lines, cold empties it.")
-    host_copies: Literal["fill", "bypass"] = Field(description="Whether Memcpy lines fill it or bypass it.")
+    host_copies: Literal["fill", "bypass"] = Field(
+        description="fill leaves what the host copies in it, and bypass does not."
+    )
 
     @model_validator(mode="after")
     def _has_a_set_in_every_slice(self) -> Self:
@@ -363,7 +370,7 @@ class Dram(Section, frozen=True):
     banks: Count = Field(description="Banks in a channel.")
     row_size: Lines = Field(description="Data opened by one activation.")
     interleave: Lines = Field(description="Consecutive bytes that go to one channel.")
-    queue: Count = Field(description="Reads, and again writes, that a controller chooses among.")
+    queue: Count = Field(description="Reads that a controller chooses among, and as many writes.")
     requests_per_slice: Count = Field(description="Requests that an L2 slice can have on their way to DRAM.")
     latency: Nanoseconds = Field(description="From the L2 to an open row and back, on an idle channel.")
     activate: Nanoseconds = Field(description="Opening a row (tRCD).")
@@ -426,8 +433,7 @@ class Architecture(Section, frozen=True):
     sm: Sm
     pipes: Pipes
     tensor: dict[MmaTypes, dict[MmaShape, MmaTiming | None] | None] = Field(
-        description="MMA instructions by input and accumulator type, then by shape. null removes one. "
-        "An m64 is a warpgroup's, and stands for every n."
+        description="MMA instructions by input and accumulator type, then by shape. null removes one."
     )
     fetch: Fetch
     constant: Constant
@@ -442,7 +448,7 @@ class Architecture(Section, frozen=True):
     launch: Launch
     host: Host = Field(default_factory=Host)
     insert: Insert = Field(default_factory=Insert)
-    power: Power | None = Field(default=None, description="What results' energy follows from. null: none.")
+    power: Power | None = Field(default=None, description="The model of energy. null: results have none.")
 
     @model_validator(mode="after")
     def _pin_the_transit(self) -> Self:

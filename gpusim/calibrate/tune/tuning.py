@@ -98,7 +98,7 @@ def tune(
         device: The number of another CUDA GPU.
         simulated: Run them on this config in the simulator instead.
         measurements: Run nothing, and read the file that `save_measurements` wrote.
-        power: Measure the `power` section too, through NVML. That takes about four minutes more.
+        power: Measure the `power` section too, through NVML. That takes a few minutes more.
         base: The config for what cannot be measured. By default, the preset nearest to the GPU.
         name: The new config's name. By default, the GPU's.
         progress: Show a progress bar.

@@ -19,7 +19,9 @@ DATA = ("configs", "models", "traces")
 HOT = (
     "hardware/**/*.py",
     "plugins/*.py",
-    *(f"emulator/{name}.py" for name in ("columns", "divergence", "vocabulary")),
+    *(f"emulator/{name}.py" for name in ("affine", "operands", "register_file", "registers", "warps")),
+    *(f"emulator/{name}.py" for name in ("batch", "divergence", "plain_access", "semantics/shortcuts")),
+    *(f"emulator/{name}.py" for name in ("columns", "recorder", "vocabulary")),
     "trace/banks.py",
     "trace/block.py",
     "trace/lanes.py",

@@ -7,11 +7,11 @@ from typing import Any, Final
 import numpy as np
 
 from gpusim.emulator.arrays import LANE_IDS, LANES, Array, either, pack_lanes, spread
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.layout import Layout
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW
 from gpusim.emulator.operands import Kind, Op, Operand
 from gpusim.emulator.register_file import ZERO
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.warps import STACK_PIECE, Warps
 from gpusim.isa.opcode import Space
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT
@@ -172,8 +172,8 @@ def constant_offsets(w: Warps, operand: Operand) -> Array:
 
 def record_uniform(w: Warps, space: Space, width: int, address: int) -> None:
     """An access by every executing lane to one address."""
-    layout = w.remembered("uniform", (None if w.full else w.mask,), lambda: Layout(ZERO, w.mask))
-    w.recorder.record_layout(w.ids, space, width, layout, address)
+    layout = w.remembered("uniform", [None if w.full else w.mask], lambda: Layout(ZERO, w.mask))
+    w.recorder.record_layout(w.ids, space, width, layout, 0, address)
 
 
 def record_constant(w: Warps, operand: Operand, offsets: Array, width: int) -> None:

@@ -6,9 +6,10 @@ and a pointer that moves on keeps the pattern of its accesses.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Final
+from typing import Any, Final, final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from gpusim.emulator.arrays import Array, either, word
 
@@ -19,6 +20,7 @@ _KEPT: Final = 1 << 10
 Logic = Callable[[Any, Any, Any], Any]
 
 
+@final
 class Spread:
     """The amounts: a column and a row of words. Equal spreads are mostly one object."""
 
@@ -32,10 +34,10 @@ class Spread:
 NO_SPREAD: Final = Spread(word(0), word(0), 0, 0)
 
 
+@final
+@mypyc_attr(acyclic=True)
 class Affine:
     """Every value lies from `base` to `top`, and a register holds their lower 32 bits."""
-
-    __slots__ = ("_bits", "base", "is_scalar", "spread", "top")
 
     def __init__(self, base: int, spread: Spread = NO_SPREAD, bits: Array | None = None) -> None:
         self.base, self.spread = base, spread

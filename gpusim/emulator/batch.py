@@ -11,16 +11,17 @@ from gpusim.emulator.arrays import Array, all_equal, first_lanes
 from gpusim.emulator.barriers import gather_warpgroups
 from gpusim.emulator.divergence import State
 from gpusim.emulator.endless import Watch
+from gpusim.emulator.faults import Fault, KernelAssertionError
+from gpusim.emulator.grid import Grid
 from gpusim.emulator.memory import OutOfBounds
 from gpusim.emulator.operands import Op
 from gpusim.emulator.program import Program, Run
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics import Semantics
 from gpusim.emulator.semantics.driver_calls import AssertionFailure
 from gpusim.emulator.semantics.syncs import hold_at_check
 from gpusim.emulator.vocabulary import ACCESSES, Shape
 from gpusim.emulator.waits import Waits
-from gpusim.emulator.warps import Grid, Warps
+from gpusim.emulator.warps import Warps
 from gpusim.errors import InputError, SimulationError
 from gpusim.symbols import plain_name
 from gpusim.trace.block import FULL_MASK, Block
@@ -40,12 +41,6 @@ _STUCK: Final = {  # How to say so, and how far the warp's PC has gone past the 
 }
 # In instructions. A watch lasts an eighth as long again, and the next starts at twice as many.
 _FIRST_WATCH: Final = 1 << 11
-
-
-class KernelAssertionError(InputError):
-    def __init__(self, message: str, lines: str = "") -> None:
-        super().__init__(message)
-        self.lines = lines  # What CUDA would print.
 
 
 class Batch:
@@ -70,7 +65,7 @@ class Batch:
         if self._stores_seen != self.w.grid.stores:
             self._stores_seen = self.w.grid.stores
             paths.state[paths.state == State.PARKED] = State.READY
-        with unattended():
+        with _unattended():
             while True:
                 ready = paths.state == 0
                 if self.program.blocks_wait:
@@ -81,7 +76,7 @@ class Batch:
 
     def signal(self) -> bool:
         """Execute one instruction that may release other blocks. False if no warp stands at one."""
-        with unattended():
+        with _unattended():
             return self._turn(self.w.paths.state == State.READY)
 
     def resume(self) -> bool:
@@ -95,9 +90,8 @@ class Batch:
         """End the waits for mbarriers that may end without their phase. False if there are none."""
         return self.program.has_mbarriers and self.w.mbarriers.time_out(self.w.grid.stores)
 
-    def blocks(self) -> list[Block]:
-        warps, size = self.w.recorder.finish(), self.w.per_block
-        return list(map(Block, self.numbers, [warps[at : at + size] for at in range(0, len(warps), size)]))
+    def blocks(self) -> Iterator[Block]:
+        return self.w.recorder.blocks(self.numbers)
 
     def stuck_warps(self) -> list[str]:
         paths, lines = self.w.paths, []
@@ -105,7 +99,7 @@ class Batch:
             warps = np.flatnonzero(paths.state == state)
             for pc, first, count in zip(*np.unique(paths.pc[warps], True, False, True), strict=True):
                 others = f", like {count - 1} other warps" if count > 1 else ""
-                warp, place = warps[first], self.program.place(pc - back)
+                warp, place = int(warps[first]), self.program.place(pc - back)
                 cause = f" for {self.w.mbarriers.describe(warp)}" if state is State.AT_MBARRIER else ""
                 lines.append(f"{self._thread(warp)} {verb} {place}{cause}{others}")
         return lines
@@ -296,7 +290,7 @@ class Batch:
 
 
 @contextmanager
-def unattended() -> Iterator[None]:
+def _unattended() -> Iterator[None]:
     """Idle lanes compute garbage, which must not warn. The record has no cycles for the collector to find."""
     collecting = gc.isenabled()
     gc.disable()

@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.arrays import Array
-from gpusim.emulator.registers import Fault, Unsupported
+from gpusim.emulator.faults import Fault, Unsupported
 from gpusim.emulator.tensor_map import CHUNK, TensorMap
 from gpusim.isa.opcode import Space
 from gpusim.trace.rows import copy_pattern

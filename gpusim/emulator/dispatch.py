@@ -9,8 +9,8 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.batch import Batch
+from gpusim.emulator.grid import Grid
 from gpusim.emulator.program import Program
-from gpusim.emulator.warps import Grid
 from gpusim.errors import SimulationError
 from gpusim.symbols import plain_name
 
@@ -32,7 +32,7 @@ def run_grid(program: Program, grid: Grid, numbers: Iterable[int]) -> Iterator[B
     """
     _keep_freed_memory()
     per_block, cluster = grid.header.warps_per_block, grid.header.cluster_size
-    pending = _whole_clusters(numbers, cluster)
+    pending = _whole_clusters(map(int, numbers), cluster)
     block_bytes = grid.shared_end + 32 * per_block * grid.stack_bytes + 1
     size, light_size = (
         max(1, min(warps // per_block, _BATCH_BYTES // block_bytes))

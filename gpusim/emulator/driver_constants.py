@@ -9,10 +9,10 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from gpusim.emulator.cubin import Entry
+from gpusim.emulator.grid import Grid
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW
 from gpusim.emulator.program import Program
 from gpusim.emulator.toolchain import FIRST_BLACKWELL
-from gpusim.emulator.warps import Grid
 from gpusim.trace.block import RANK_SHIFT
 
 # On Ampere and Ada, the size and place of the driver's shared memory, which cooperative groups use.

@@ -19,10 +19,10 @@ import numpy as np
 from gpusim.emulator.arrays import Array
 from gpusim.emulator.control_slice import control_slice, reads
 from gpusim.emulator.divergence import State
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.polls import WRITES
 from gpusim.emulator.program import Program, Run
 from gpusim.emulator.register_file import RegisterFile
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics import find
 from gpusim.emulator.warps import Warps
 from gpusim.isa.instruction import P0, UR0, UR64

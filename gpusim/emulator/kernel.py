@@ -2,15 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from gpusim.emulator.batch import Batch, unattended
+from gpusim.emulator.batch import Batch
 from gpusim.trace.block import Block, WarpTrace
 from gpusim.trace.kernel import Kernel
-
-
-def _next_of(finished: Iterator[list[Block]]) -> list[Block]:
-    with unattended():  # Until the batch is gone, so that the collector never has to walk its record.
-        return next(finished, [])
 
 
 class LazyKernel(Kernel):
@@ -35,14 +31,14 @@ class LazyKernel(Kernel):
 
     def _emulate(self, numbers: Sequence[int] | None) -> Iterator[Block]:
         # The last block is held back until the launch has ended, since a reader need not ask for more.
-        held: list[Block] = []
-        wanted, finished = set(numbers or ()), map(Batch.blocks, self.batches(numbers))
-        while blocks := _next_of(finished):
-            # Some may only share a cluster with a block that is wanted.
-            held += blocks if numbers is None else [each for each in blocks if each.number in wanted]
-            yield from held[:-1]
-            del held[:-1]
-        yield from held
+        held, wanted = None, set(numbers or ())
+        for block in chain.from_iterable(map(Batch.blocks, self.batches(numbers))):
+            if numbers is None or block.number in wanted:  # Some only share a cluster with one that is.
+                if held is not None:
+                    yield held
+                held = block
+        if held is not None:
+            yield held
 
     def _sample(self, numbers: Sequence[int]) -> Iterator[Block]:
         note = "Its blocks wait for each other. A sample of them leaves those waits out."

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpusim.emulator.arrays import Array
 from gpusim.emulator.divergence import Paths, State
-from gpusim.emulator.registers import Fault
+from gpusim.emulator.faults import Fault
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT, Signal
 from gpusim.trace.signals import MAX_COUNT, PHASE_BIT, expected_arrivals
 

@@ -10,8 +10,8 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.arrays import Array
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.ranges import Ranges
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.textures import Texture
 from gpusim.errors import InputError
 

@@ -11,13 +11,13 @@ import numpy as np
 from gpusim.emulator.arrays import Array
 from gpusim.emulator.cubin import Cubin, Entry, Symbol, is_named
 from gpusim.emulator.driver_constants import Addresses, driver_constants, uses_reserve
+from gpusim.emulator.grid import Grid
 from gpusim.emulator.instructions import Instructions
 from gpusim.emulator.linking import ADDRESS_BANK
 from gpusim.emulator.memory import Allocation, GlobalMemory
 from gpusim.emulator.program import Program
 from gpusim.emulator.registers import CONSTANT_BANK_BYTES
 from gpusim.emulator.vocabulary import Vocabulary
-from gpusim.emulator.warps import Grid
 from gpusim.errors import InputError
 from gpusim.trace.clock import Readings
 from gpusim.trace.kernel import KernelHeader

@@ -27,7 +27,7 @@ class Kind(Enum):
     NAME = auto()  # SR_TID.X, PR, SB0 and the like.
 
 
-@dataclass(slots=True)
+@dataclass
 class Operand:
     kind: Kind
     number: int = 0

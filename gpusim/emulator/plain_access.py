@@ -135,7 +135,7 @@ def plain_access(
     if data is None:
         return None
     if record:
-        w.recorder.record_layout(w.ids, space, width, footprint.layout, footprint.firsts + low)
+        w.recorder.record_layout(w.ids, space, width, footprint.layout, footprint.firsts, low)
     return PlainAccess(data, width, footprint)
 
 

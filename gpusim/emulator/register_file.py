@@ -6,8 +6,7 @@ worked out from a value holds for as long as the register is that object. None i
 written out lane by lane only when a group needs a register that several others have left.
 """
 
-from functools import cached_property
-from typing import Final, TypeAlias
+from typing import Final, TypeAlias, final
 
 import numpy as np
 
@@ -20,10 +19,9 @@ _MOST_LEFT: Final = 3  # Values of one register that wait to be written out.
 Value: TypeAlias = Array | Affine  # An array broadcasts to [warp of the group, lane].
 
 
+@final
 class Floats:
     """The results of FP32 arithmetic. The GPU makes one NaN only, and that matters only to their bits."""
-
-    __slots__ = ("_bits", "numbers")
 
     def __init__(self, numbers: Array) -> None:
         self.numbers = numbers
@@ -37,7 +35,7 @@ class Floats:
 
 
 def bits_of(value: Value | Floats) -> Array:
-    return value if isinstance(value, np.ndarray) else value.bits
+    return value.bits if isinstance(value, (Affine, Floats)) else value
 
 
 def scalar_of(value: Value) -> int | None:
@@ -53,6 +51,7 @@ def of_warps(value: Value, positions: Array) -> Value:
     return value if len(value) == 1 else value.take(positions, axis=0)
 
 
+@final
 class Group:
     """Some of a batch's warps, in ascending order."""
 
@@ -72,41 +71,47 @@ class Group:
         return self._members & other._members != 0
 
 
-class RegisterFile(dict[int, Value | Floats]):
-    """The group's values by register. Assigning one only restates it: `put` changes it."""
+@final
+class RegisterFile:
+    """The group's values by register."""
 
     def __init__(self, count: int, lanes: int, everyone: Group) -> None:
         self.count = count
         self._shape = count, len(everyone.ids), lanes
         self._group = everyone
+        self._values: list[Value | Floats | None] = [None] * count
         self._written: set[int] = set()
         self._positions: dict[Group, Array] = {}  # Of the group's warps in earlier groups.
         self._left: dict[int, list[tuple[Group, Value]]] = {}  # By earlier groups, the latest first.
         self._stored: set[int] = set()  # The others are still zero in every warp.
+        self._cells: Array | None = None
 
-    @cached_property
+    @property
     def _storage(self) -> Array:
-        return np.empty(self._shape, np.uint32)
+        if self._cells is None:
+            self._cells = np.empty(self._shape, np.uint32)
+        return self._cells
 
-    def __missing__(self, number: int) -> Value:
-        value = self[number] = self._fetch(self._checked(number))
+    def __getitem__(self, number: int) -> Value | Floats:
+        value = self._values[self._checked(number)]
+        if value is None:
+            value = self._values[number] = self._fetch(number)
         return value
 
-    def put(self, number: int, value: Value | Floats) -> None:
-        self[number if number < self.count else self._checked(number)] = value
-        self._written.add(number)
+    def restate(self, number: int, value: Value) -> None:
+        """The same value in another form."""
+        self._values[number] = value
 
-    def put_all(self, first: int, values: list[Array]) -> None:
-        numbers = range(first, self._checked(first + len(values) - 1) + 1)
-        self.update(zip(numbers, values, strict=True))
-        self._written.update(numbers)
+    def put(self, number: int, value: Value | Floats) -> None:
+        self._values[self._checked(number)] = value
+        self._written.add(number)
 
     def enter(self, group: Group) -> None:
         """Turn to other warps."""
         for number in self._written:
             self._leave(number)
         self._written.clear()
-        self.clear()
+        self._values = [None] * self.count
         self._positions.clear()
         self._group = group
 
@@ -118,8 +123,7 @@ class RegisterFile(dict[int, Value | Floats]):
         self._written -= numbers
         for number in self._left.keys() & numbers | numbers - self._stored:
             self._write_out(number, self._left.pop(number, []))
-        for number in self.keys() & numbers:
-            del self[number]
+        self._values[first : first + count] = [None] * count
         return self._storage[first : first + count]
 
     def snapshot(self, number: int) -> Array:

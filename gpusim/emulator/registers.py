@@ -1,7 +1,6 @@
 """The register files of many warps, read and written for the warps that are executing."""
 
-from collections.abc import Callable, Hashable, Sequence
-from operator import is_
+from collections.abc import Callable, Hashable
 from typing import Any, Final, TypeVar, cast
 
 import numpy as np
@@ -21,6 +20,7 @@ from gpusim.emulator.arrays import (
     unpack_lanes,
     word,
 )
+from gpusim.emulator.faults import Fault, Unsupported
 from gpusim.emulator.operands import PT, Kind, Operand
 from gpusim.emulator.register_file import Floats, Group, RegisterFile, Value, bits_of, of_warps
 from gpusim.isa.instruction import UNIFORM_REGISTERS
@@ -30,30 +30,21 @@ CONSTANT_BANK_BYTES: Final = 1 << 16
 _DRIVER_BYTES: Final = 0x380  # Of bank 0, at most.
 SIGN: Final = np.uint32(1 << 31)
 _MOST_GROUPS: Final = 256
-_NO_MEMO: Final = None, (), None
 T = TypeVar("T")
 
 # Looked up once, because an enum's attributes are slow.
-_REGISTER, _UNIFORM, _IMMEDIATE = Kind.REGISTER, Kind.UNIFORM, Kind.IMMEDIATE
-_WORD, _FLOAT = np.dtype(np.uint32), np.dtype(np.float32)
+_REGISTER: Final = Kind.REGISTER
+_UNIFORM: Final = Kind.UNIFORM
+_IMMEDIATE: Final = Kind.IMMEDIATE
+_WORD: Final = np.dtype(np.uint32)
+_FLOAT: Final = np.dtype(np.float32)
 _TRUTH: Final = np.array([[False]]), np.array([[True]])
 _MASKS: Final = word(0)[0], word(FULL_MASK)[0]
 
 
-class Fault(Exception):
-    """An instruction cannot execute. `position` is the culprit's [executing warp, lane], flattened."""
-
-    remedy = "Check the kernel and its arguments, grid and buffer shapes."
-
-    def __init__(self, problem: str, position: int | None = None) -> None:
-        super().__init__(problem)
-        self.position = position
-
-
-class Unsupported(Fault):
-    """The emulator is at fault, not the kernel."""
-
-    remedy = "Do without what needs it, or give a trace recorded on a GPU."
+class _Memo:
+    def __init__(self, ids: Array, sources: list[Any], value: object) -> None:
+        self.ids, self.sources, self.value = ids, sources, value
 
 
 class Registers:
@@ -76,7 +67,7 @@ class Registers:
         self.banks = banks  # Constant memory, as bytes.
         self.unset = unset
         self._bank_words = {number: bank.view(np.uint32) for number, bank in banks.items()}
-        self._memos: dict[Hashable, tuple[Array, Sequence[object], Any]] = {}
+        self._memos: dict[Hashable, _Memo] = {}
         self.select(everyone.ids, np.full(warps, FULL_MASK, np.uint32), full=True)
 
     def enter(self, ids: Array) -> None:
@@ -113,16 +104,17 @@ class Registers:
         self._lanes: Array | None = None
         self._lane_bits: Array | None = None
 
-    def recall(self, key: Hashable, sources: Sequence[object]) -> Any:
+    def recall(self, key: Hashable, sources: list[Any]) -> Any:
         """What was remembered, if that was for these warps and from these very objects. Otherwise None."""
-        ids, known, value = self._memos.get(key, _NO_MEMO)
-        is_same = ids is self.ids and len(known) == len(sources) and all(map(is_, known, sources))
-        return value if is_same else None
+        memo = self._memos.get(key)
+        if memo is None or memo.ids is not self.ids or len(memo.sources) != len(sources):
+            return None
+        return memo.value if all(memo.sources[at] is each for at, each in enumerate(sources)) else None
 
-    def remember(self, key: Hashable, sources: Sequence[object], value: object) -> None:
-        self._memos[key] = self.ids, sources, value
+    def remember(self, key: Hashable, sources: list[Any], value: object) -> None:
+        self._memos[key] = _Memo(self.ids, sources, value)
 
-    def remembered(self, key: Hashable, sources: Sequence[object], make: Callable[[], T]) -> T:
+    def remembered(self, key: Hashable, sources: list[Any], make: Callable[[], T]) -> T:
         """What `make` gives. It is called only if that cannot be recalled."""
         value = self.recall(key, sources)
         if value is None:
@@ -184,15 +176,14 @@ class Registers:
         if not isinstance(value, Affine):
             value = as_affine(value)
             if operand.kind in (_REGISTER, _UNIFORM) and self._part is None:
-                (self.general if operand.kind is _REGISTER else self.uniform)[operand.number] = value
+                (self.general if operand.kind is _REGISTER else self.uniform).restate(operand.number, value)
         return value
 
     def raw(self, operand: Operand, index: int = 0) -> Array:
         """The bits of the operand's `index`-th word, whatever its modifiers."""
         kind = operand.kind
         if kind is _REGISTER or kind is _UNIFORM:
-            value = (self.general if kind is _REGISTER else self.uniform)[operand.number + index]
-            bits = value if isinstance(value, np.ndarray) else value.bits
+            bits = bits_of((self.general if kind is _REGISTER else self.uniform)[operand.number + index])
             return bits if self._part is None or len(bits) == 1 else bits.take(self._part, axis=0)
         if kind is _IMMEDIATE:
             return word(operand.value >> 32 * index) if index else operand.bits
@@ -216,10 +207,10 @@ class Registers:
     def words(self, operand: Operand, count: int) -> list[Array]:
         return [self.raw(operand, index) for index in range(count)]
 
-    def sources(self, operand: Operand, count: int) -> Sequence[object]:
+    def sources(self, operand: Operand, count: int) -> list[Any]:
         """Objects that stay the same for as long as so many of its words do."""
         if operand.kind is _REGISTER:
-            return list(map(self.general.__getitem__, range(operand.number, operand.number + count)))
+            return [self.general[operand.number + index] for index in range(count)]
         return self.words(operand, count)
 
     def check_set(self, bank: int, offsets: Array, width: int) -> None:
@@ -242,7 +233,7 @@ class Registers:
         low = self.raw(operand)
         if operand.is_float:  # An FP64 immediate is the upper word.
             return low.astype(np.uint64) << 32
-        words = low, self.raw(operand, 1)
+        words = [low, self.raw(operand, 1)]
         return self.remembered(operand.number, words, lambda: joined(words))
 
     def f32(self, operand: Operand) -> Array:
@@ -318,10 +309,7 @@ class Registers:
             self.write(operand, Floats(numbers).bits)
 
     def write_all(self, operand: Operand, words: list[Array]) -> None:
-        """Values of one type, to consecutive registers."""
-        if operand.kind is _REGISTER and self._replaces and words[0].dtype is _WORD:
-            self.general.put_all(operand.number, words)
-            return
+        """To consecutive registers."""
         for index, each in enumerate(words):
             self.write(operand, each, index)
 

@@ -1,7 +1,9 @@
 """The steps, runs of steps and lane patterns of one launch, each made once while there is room."""
 
-from typing import Final, NamedTuple, final
+from typing import Any, Final, NamedTuple, final
 
+import numpy as np
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from gpusim.emulator.arrays import Array, unpack_lanes
@@ -18,7 +20,7 @@ SLEEP_SHIFT: Final = 33  # Nanoseconds, in place of those two.
 
 _MAX_PATTERNS: Final = 1 << 14
 _MAX_SHARED_STEPS: Final = 1 << 21
-_IRREGULAR: Final = 256  # So many patterns in one access will hardly come again.
+IRREGULAR: Final = 256  # So many patterns in one access, or streams in one batch, will hardly come again.
 
 
 class Shape(NamedTuple):
@@ -83,9 +85,7 @@ class Vocabulary:
         key = tuple([id(each) for each in runs])  # The entry keeps them alive.
         if key in self._streams:
             return self._streams[key][0]
-        steps: list[Step] = []
-        for run in runs:
-            steps += run
+        steps = joined_runs(runs)
         self._streams[key] = steps, runs
         self._held += len(steps)
         return steps
@@ -95,17 +95,35 @@ class Vocabulary:
         known = self._patterns.setdefault((space, width), {})
         if len(known) > _MAX_PATTERNS:
             known.clear()
-        rows: list[int] = masks.tolist()
-        is_full = rows.count(FULL_MASK) == len(rows)
-        active = (offsets.ravel() if is_full else offsets.compress(unpack_lanes(masks).ravel())).data
-        patterns = []
-        end: i64 = 0
-        for mask in rows:
-            start, end = end, end + count_lanes(mask)
-            packed = active[start:end]
-            if len(rows) >= _IRREGULAR:
-                patterns.append(Lanes(space, width, mask, packed))
-            else:
-                key = mask, packed.tobytes()
-                patterns.append(known.get(key) or known.setdefault(key, Lanes(space, width, mask, packed)))
+        rows, patterns = LaneRows(space, width, masks, offsets), []
+        for row, mask in enumerate(rows.masks):
+            key = mask, rows.packed(row).tobytes()
+            patterns.append(known.get(key) or known.setdefault(key, rows.pattern(row)))
         return patterns
+
+
+@final
+class LaneRows:
+    """Masks, each with a row of offsets."""
+
+    def __init__(self, space: Space, width: int, masks: Array, offsets: Array) -> None:
+        self._space, self._width = space, width
+        self.masks = vec[i64](masks.astype(np.int64).data)
+        self._ends = vec[i64]([0] * (len(masks) + 1))
+        for row, mask in enumerate(self.masks):
+            self._ends[row + 1] = self._ends[row] + count_lanes(mask)
+        is_full = self._ends[-1] == offsets.size
+        self._active = (offsets.ravel() if is_full else offsets.compress(unpack_lanes(masks).ravel())).data
+
+    def packed(self, row: i64) -> Any:
+        return self._active[self._ends[row] : self._ends[row + 1]]
+
+    def pattern(self, row: int) -> Lanes:
+        return Lanes(self._space, self._width, self.masks[row], self.packed(row))
+
+
+def joined_runs(runs: list[list[Step]]) -> list[Step]:
+    steps: list[Step] = []
+    for run in runs:
+        steps += run
+    return steps

@@ -12,10 +12,10 @@ import numpy as np
 
 from gpusim.config import Config
 from gpusim.config.derived import largest_group, usable_carveouts
-from gpusim.emulator.batch import KernelAssertionError
 from gpusim.emulator.clusters import cluster_shape
 from gpusim.emulator.control_slice import clock_reader
 from gpusim.emulator.dispatch import run_grid
+from gpusim.emulator.faults import KernelAssertionError
 from gpusim.emulator.module import Dispatch
 from gpusim.errors import InputError
 from gpusim.hardware.program.occupancy import occupancy

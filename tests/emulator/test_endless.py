@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gpusim.emulator import dispatch
 from gpusim.emulator.batch import Batch
 from gpusim.errors import SimulationError
 from gpusim.workloads.launch.workload import launch
@@ -48,15 +49,11 @@ def run(kernel, config, **keywords):
 
 @pytest.mark.parametrize("kernel", ENDLESS)
 def test_an_endless_loop_is_reported_after_a_few_thousand_instructions(ampere, monkeypatch, kernel):
-    execute = Batch._execute
-
-    def not_for_long(batch, *arguments):
-        assert batch.w.recorder.steps.max() < 10_000
-        execute(batch, *arguments)
-
-    monkeypatch.setattr(Batch, "_execute", not_for_long)
+    batches = []
+    monkeypatch.setattr(dispatch, "Batch", lambda *args: batches.append(Batch(*args)) or batches[-1])
     with pytest.raises(SimulationError, match=r"endless loop.*1,000,000 instructions.*instruction_limit"):
         run(kernel, ampere, grid=2, block=64)
+    assert max(each.w.recorder.steps.max() for each in batches) < 10_000
 
 
 @pytest.mark.parametrize("kernel", ENDING)

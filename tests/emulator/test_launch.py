@@ -53,6 +53,28 @@ def test_a_block_holds_masks_addresses_and_source_lines(ampere):
     assert all(each.control is not None for each in kernel.instructions)
 
 
+def test_scattered_accesses_of_many_warps_are_each_recorded(ampere):
+    source = """__global__ void scatter(const int* places, char* marks) {
+      int place = places[blockIdx.x * blockDim.x + threadIdx.x];
+      if (place % 3) for (int i = 0; i < 2; i++) ((volatile char*)marks)[place + i] = 1;
+    }"""
+    places = np.random.default_rng(0).integers(0, 9999, (600, 32), np.int32)
+    workload = launch(source, grid=150, block=128, args=[places, np.zeros(10_000, np.int8)])
+    (kernel,) = workload.trace(ampere).kernels
+    start = workload.session(ampere).addresses()["arg1"]
+    warps = [warp for block in kernel.blocks() for warp in block.warps]
+    for warp, own in zip(warps, places, strict=True):
+        for i in (0, 1):
+            found = np.array(warp.lanes[1 + i].offsets) + warp.bases[1 + i] - start
+            assert found.tolist() == (own[own % 3 != 0] + i).tolist()
+        assert warp.lanes[1].mask == sum(1 << lane for lane in range(32) if own[lane] % 3)
+
+
+def test_sizes_and_block_numbers_may_be_numpys(ampere):
+    (kernel,) = saxpy(shared_bytes=np.int64(16), instruction_limit=np.int64(99)).trace(ampere).kernels
+    assert [each.number for each in kernel.blocks([np.int64(1)])] == [1]
+
+
 def test_only_the_chosen_blocks_of_a_huge_grid_are_emulated(ampere):
     (kernel,) = saxpy(grid=2**24).trace(ampere).kernels
     blocks = list(pickle.loads(pickle.dumps(kernel)).blocks([1, 2**24 - 1]))

@@ -12,6 +12,7 @@ from gpusim.config import load_config
 from gpusim.errors import InputError
 from gpusim.workloads.cubin_controls import with_cubin_controls
 from gpusim.workloads.launch import session
+from gpusim.workloads.launch.buffers import Buffer, Init
 from gpusim.workloads.launch.workload import load_launch_file
 from gpusim.workloads.resolve import bundled_examples, load_workload
 
@@ -192,3 +193,14 @@ def test_the_bundled_recordings_hold_each_generations_tensor_instructions(gpu, o
 )
 def test_the_bundled_launch_files_agree_with_numpy(ampere, name, expect):
     np.testing.assert_allclose(*expect(load_workload(name).outputs(ampere)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("count", [1000, 1 << 20, (1 << 21) + 77])
+def test_a_permutation_is_numpys_whatever_its_size(count):
+    order = np.random.default_rng(5).permutation(count)
+    found, cycle = (
+        Buffer(np.dtype(np.uint32), (count,), Init(kind=kind, seed=5)).contents()
+        for kind in ("permutation", "cycle")
+    )
+    assert np.array_equal(found, order)
+    assert np.array_equal(cycle[order], np.roll(order, -1))

@@ -18,12 +18,11 @@ def test_every_half_is_widened(halves):
     assert widened(words, np.float16).tobytes() == halves.astype(np.float32).tobytes()
 
 
-def test_floats_at_and_beside_every_tie_become_the_nearest_half():
-    ladder = np.append(np.sort(FINITE).astype(np.float32), np.float32(65536))
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_at_and_beside_every_tie_become_the_nearest_half(dtype):
+    ladder = np.append(np.sort(FINITE).astype(dtype), dtype(65536))
     ties = (ladder[1:] + ladder[:-1]) / 2
-    values = np.concatenate(
-        [ladder[:-1], ties, *(np.nextafter(ties, np.float32(end)) for end in (-1e9, 1e9))]
-    )
+    values = np.concatenate([ladder[:-1], ties, *(np.nextafter(ties, dtype(end)) for end in (-1e9, 1e9))])
     with np.errstate(over="ignore"):
         assert rounding.narrow(values, np.float16).tobytes() == values.astype(np.float16).tobytes()
 

@@ -22,9 +22,10 @@ from gpusim.emulator.addressing import (
     without_idle_lanes,
 )
 from gpusim.emulator.arrays import LANES, Array, either, joined, pack_lanes, spread
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.operands import Op, Operand
 from gpusim.emulator.plain_access import PlainAccess, Spill, plain_access, spill, split_address
-from gpusim.emulator.registers import CONSTANT_BANK_BYTES, Fault
+from gpusim.emulator.registers import CONSTANT_BANK_BYTES
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.vocabulary import ACCESSES
 from gpusim.emulator.warps import Warps
@@ -244,7 +245,7 @@ def _matrix_rows(w: Warps, op: Op) -> tuple[Array, Array]:
     """Shared memory as rows of 16 bytes, and the rows that the first eight lanes per matrix name."""
     lanes = 8 * lookup(op.mnemonic).matrices
     ids, mask, full = w.ids, w.mask, w.full
-    givers = w.remembered(("rows", lanes), (), lambda: np.full_like(mask, (1 << lanes) - 1))
+    givers = w.remembered(("rows", lanes), [], lambda: np.full_like(mask, (1 << lanes) - 1))
     w.select(ids, givers, lanes == LANES)
     target = _target(w, Space.SHARED, memory_operand(op), 16)
     w.select(ids, mask, full)

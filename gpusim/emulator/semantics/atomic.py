@@ -10,9 +10,9 @@ import numpy as np
 
 from gpusim.emulator.addressing import SPACES, Target, memory_operand, targets
 from gpusim.emulator.arrays import Array, canonical, float_range, spread, word
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.operands import PT, Kind, Op
 from gpusim.emulator.plain_access import PlainAccess, plain_access
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.access import HINTS, read_words
 from gpusim.emulator.semantics.compare import extreme
 from gpusim.emulator.semantics.rounding import flushed

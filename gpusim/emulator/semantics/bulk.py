@@ -13,8 +13,8 @@ import numpy as np
 from gpusim.emulator.addressing import ELEMENTS
 from gpusim.emulator.arrays import LANES, Array
 from gpusim.emulator.boxes import Box, linear_box, tensor_box
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.operands import Kind, Op, Operand
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.atomic import combine
 from gpusim.emulator.semantics.rounding import nearest_tf32
 from gpusim.emulator.semantics.table import instruction

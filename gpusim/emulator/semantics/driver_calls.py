@@ -10,9 +10,9 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.arrays import LANES, Array
+from gpusim.emulator.faults import Fault, Unsupported
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW, WINDOW_BYTES
 from gpusim.emulator.printf import formatted
-from gpusim.emulator.registers import Fault, Unsupported
 from gpusim.emulator.warps import Warps
 from gpusim.trace.kernel import coordinates
 

@@ -7,8 +7,8 @@ import numpy as np
 from gpusim.emulator.arrays import Array, count_bits, pack_lanes, spread, word
 from gpusim.emulator.disassembly import INSTRUCTION_BYTES
 from gpusim.emulator.divergence import AT_WARPSYNC
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.operands import Kind, Op, Operand
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.driver_calls import call_driver
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.vocabulary import BARRIER_SHIFT, BARRIER_THREADS_SHIFT, SLEEP_SHIFT

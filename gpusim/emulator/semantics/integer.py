@@ -7,8 +7,8 @@ from typing import Final
 import numpy as np
 
 from gpusim.emulator.arrays import Array
+from gpusim.emulator.faults import Unsupported
 from gpusim.emulator.operands import PT, Kind, Op, Operand
-from gpusim.emulator.registers import Unsupported
 from gpusim.emulator.semantics.compare import COMPARISONS, compare, set_predicates
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.warps import Warps

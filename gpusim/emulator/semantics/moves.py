@@ -9,9 +9,9 @@ import numpy as np
 from gpusim.emulator.affine import Affine, as_affine, separated
 from gpusim.emulator.arrays import LANE_IDS, LANES, Array, all_equal, word
 from gpusim.emulator.clock import CLOCKS, read_clock
+from gpusim.emulator.faults import Unsupported
 from gpusim.emulator.memory import LOCAL_WINDOW, SHARED_WINDOW, WINDOW_BYTES
 from gpusim.emulator.operands import PT, UP0, Kind, Op, Operand
-from gpusim.emulator.registers import Unsupported
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.toolchain import FIRST_BLACKWELL
 from gpusim.emulator.warps import Warps

@@ -58,17 +58,18 @@ def narrow(values: Array, dtype: Any, mode: str = "RN") -> Array:
     if values.dtype == np.float64 and np.dtype(dtype).kind != "f":  # ml_dtypes goes through float32.
         single = values.astype(np.float32)
         values = _to_odd(single, values - single)
-    is_halved = dtype is np.float16 and values.dtype == np.float32
+    is_halved = dtype is np.float16 and values.size >= 1024 and values.dtype in (np.float32, np.float64)
     nearest = _nearest_halves(values) if is_halved else values.astype(dtype, copy=False)
     return nearest if mode == "RN" else directed(nearest, values - nearest.astype(values.dtype), mode)
 
 
-def _nearest_halves(singles: Array) -> Array:
+def _nearest_halves(values: Array) -> Array:
     """NumPy's own conversion goes one element at a time, and takes four times as long."""
-    bits = singles.view(np.uint32)
-    sizes = bits & 0x7FFFFFFF
-    if sizes.size < 1024 or sizes.max() >= 0x47800000:  # 2^16 and up, or a NaN.
-        return singles.astype(np.float16)
+    singles = values.astype(np.float32, copy=False)
+    sizes = singles.view(np.uint32) & 0x7FFFFFFF
+    if sizes.item(sizes.argmax()) >= 0x47800000:  # 2^16 and up, or a NaN.
+        return values.astype(np.float16)
+    ties = np.flatnonzero(sizes << 20 == 0) if singles is not values else None  # Rounding may have made them.
     # A sum with 2^13 times its power of two has the half's digits as its last ones, rounded.
     powers = np.full_like(sizes, 113 << 23)  # 2^-14. With a scalar, `maximum` is not vectorised.
     np.maximum(powers, sizes, out=powers)
@@ -78,10 +79,13 @@ def _nearest_halves(singles: Array) -> Array:
     sums += powers.view(np.float32)
     powers >>= 13
     sizes += powers
-    halves = sizes.astype(np.uint16)
-    halves -= (126 << 10) & 0xFFFF
-    halves |= np.signbit(singles) * np.uint16(0x8000)
-    return halves.view(np.float16)
+    bits = sizes.astype(np.uint16)
+    bits -= (126 << 10) & 0xFFFF
+    bits |= np.signbit(singles) * np.uint16(0x8000)
+    halves = bits.view(np.float16)
+    if ties is not None:
+        halves.flat[ties] = values.flat[ties]
+    return halves
 
 
 def narrow_sum(a: Array, b: Array, dtype: Any, mode: str) -> Array:

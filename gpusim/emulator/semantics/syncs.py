@@ -14,8 +14,8 @@ from gpusim.emulator.addressing import (
     without_idle_lanes,
 )
 from gpusim.emulator.arrays import LANES, Array, pack_lanes, spread, word
+from gpusim.emulator.faults import Fault
 from gpusim.emulator.operands import Kind, Op
-from gpusim.emulator.registers import Fault
 from gpusim.emulator.semantics.access import access_width, read_words
 from gpusim.emulator.semantics.atomic import atomic_width, reduce_into
 from gpusim.emulator.semantics.table import instruction

@@ -9,8 +9,8 @@ import numpy as np
 
 from gpusim.emulator.addressing import memory_operand, record_access, without_idle_lanes
 from gpusim.emulator.arrays import LANES, Array, spread
+from gpusim.emulator.faults import Fault, Unsupported
 from gpusim.emulator.operands import Kind, Op, Operand
-from gpusim.emulator.registers import Fault, Unsupported
 from gpusim.emulator.semantics.access import access_width, read_words, write_loaded
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.textures import Edge, Mipmap, Texture, cube_face

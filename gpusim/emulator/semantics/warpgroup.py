@@ -10,8 +10,8 @@ import numpy as np
 
 from gpusim.emulator.arrays import LANES, Array, all_equal, rows_of, spread, word
 from gpusim.emulator.boxes import swizzled
+from gpusim.emulator.faults import Fault, Unsupported
 from gpusim.emulator.operands import Kind, Op, Operand
-from gpusim.emulator.registers import Fault, Unsupported
 from gpusim.emulator.semantics.table import instruction
 from gpusim.emulator.semantics.tensor import BITS, decode_elements, expand_sparse, read_registers
 from gpusim.emulator.tensor_map import CHUNK

@@ -10,7 +10,9 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt, model_validator
 
 from gpusim.emulator.arrays import Array
+from gpusim.emulator.semantics.rounding import narrow
 from gpusim.emulator.toolchain import digest
+from gpusim.workloads.launch.shuffle import permutation
 
 _STANDARD: Final = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64"
 DTYPES: Final[dict[str, "np.dtype[Any]"]] = {
@@ -71,18 +73,22 @@ class Init(BaseModel, frozen=True, extra="forbid"):
 
     def fill(self, target: Array) -> None:
         """Write into a flat array of zeros, in pieces where the kind allows."""
-        count, rng = len(target), np.random.default_rng(self.seed)
+        count = len(target)
         if self.kind == "offsets":
             _cast(np.cumsum(self._row_lengths(count - 1)), target[1:])
         elif self.kind == "permutation":
-            _cast(rng.permutation(count), target)
+            _cast(permutation(self.seed, count), target)
         elif self.kind == "cycle":
-            order = rng.permutation(count)
+            order = permutation(self.seed, count)
             successors = target if target.dtype.kind in "iu" else np.empty(count, np.int64)
-            successors[order[:-1]], successors[order[-1]] = order[1:], order[0]
+            successors[order[-1]] = order[0]
+            for first in range(0, count, _CHUNK):
+                piece = order[first : first + _CHUNK + 1]
+                successors[piece[:-1].astype(np.intp)] = piece[1:].astype(successors.dtype)
             if successors is not target:
                 _cast(successors, target)
         elif self.kind != "zeros":
+            rng = np.random.default_rng(self.seed)
             for first in range(0, count, _CHUNK):
                 piece = target[first : first + _CHUNK]
                 _cast(self._values(rng, first, len(piece)), piece)
@@ -106,6 +112,8 @@ class Init(BaseModel, frozen=True, extra="forbid"):
 def _cast(values: Array, target: Array) -> None:
     if target.dtype == DTYPES["bfloat16"]:  # Truncated, not rounded.
         target.view(np.uint16)[:] = values.astype(np.float32).view(np.uint32) >> 16
+    elif target.dtype == np.float16 and values.dtype == np.float64:
+        target[:] = narrow(values, np.float16)
     else:
         target[:] = values
 

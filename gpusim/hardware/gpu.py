@@ -11,7 +11,6 @@ from gpusim.hardware.engine.environment import Environment
 from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.frontend.stream import Stream
 from gpusim.hardware.launch import Launch
-from gpusim.hardware.observe.sampler import Sampler
 from gpusim.hardware.observe.watchdog import Watchdog
 from gpusim.hardware.topology import Topology
 from gpusim.plugins.registry import Plugins
@@ -27,7 +26,7 @@ class Gpu:
         self.chip = Topology(self.env, config, self.plugins, look_ahead)
         self.l2 = self.chip.l2
         self.streams: dict[int, Stream] = {}
-        self.samplers: dict[Launch, Sampler] = {}  # Of the launches since the last `synchronize`.
+        self.queued: list[Launch] = []  # Since the last `synchronize`.
         self.launches = 0
         self.last_barrier: simpy.Event | None = None
 
@@ -46,9 +45,9 @@ class Gpu:
     def launch(self, launch: Launch) -> None:
         launch.sequence = self.launches
         self.launches += 1
-        sampler = self.samplers[launch] = Sampler(self.chip, launch)
+        self.queued.append(launch)
         stream = self._stream(launch.stream)
-        stream.commands.put(stream.launch(launch, lambda: self.env.process(sampler.run())))
+        stream.commands.put(stream.launch(launch))
 
     def copy(self, address: int, size: int) -> None:
         """From the host. It waits for every stream and they for it, as on CUDA's default stream."""
@@ -64,11 +63,10 @@ class Gpu:
         queue = self._stream(stream)
         queue.commands.put(queue.wait(event))
 
-    def synchronize(self, report: Callable[[], None] = lambda: None) -> dict[Launch, Sampler]:
-        """Run until every stream is idle, calling `report` now and then. Returns the launches that ran."""
-        samplers, self.samplers = self.samplers, {}
-        Watchdog(self.chip, list(samplers)).run_until(self._barrier(lambda: None), report)
-        return samplers
+    def synchronize(self, report: Callable[[], None] = lambda: None) -> None:
+        """Run until every stream is idle, calling `report` now and then."""
+        launches, self.queued = self.queued, []
+        Watchdog(self.chip, launches).run_until(self._barrier(lambda: None), report)
 
     def _barrier(self, action: Callable[[], None]) -> simpy.Event:
         events = [self.record(number) for number in self.streams]

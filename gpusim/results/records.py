@@ -36,7 +36,7 @@ class Samples:
 
     end_cycles: list[int] = field(default_factory=list)  # From the first block's dispatch.
     counters: dict[str, list[int]] = field(default_factory=dict)  # Increase during the interval.
-    warps: dict[str, list[float]] = field(default_factory=dict)  # Warps in each state, chip-wide.
+    warps: dict[str, list[float]] = field(default_factory=dict)  # The mean in each state, chip-wide.
 
 
 class BlockSpan(NamedTuple):

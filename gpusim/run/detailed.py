@@ -70,8 +70,8 @@ def run_detailed(
             gpu.wait(kernel.header.stream, ends[earlier])
         gpu.launch(launches[-1])
         ends[number] = gpu.record(kernel.header.stream)
-    samplers = gpu.synchronize(lambda: report(launches))
-    return kernel_records(samplers, gpu.plugins.take_counts())
+    gpu.synchronize(lambda: report(launches))
+    return kernel_records(launches, gpu.plugins.take_counts())
 
 
 def at_tensor_clock(config: Architecture) -> Architecture:

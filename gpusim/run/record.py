@@ -1,13 +1,14 @@
 """Turns finished launches into the plain records that results are made of."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from operator import truediv
 
 from gpusim.errors import PluginError
 from gpusim.hardware.engine.counters import catalogue
 from gpusim.hardware.launch import Launch
-from gpusim.hardware.observe.sampler import Sampler
 from gpusim.hardware.observe.totals import Totals
 from gpusim.hardware.program import stalls
 from gpusim.plugins.registry import Count
@@ -59,10 +60,10 @@ def placed(
     return moved
 
 
-def kernel_records(samplers: Mapping[Launch, Sampler], counts: Iterable[Count]) -> list[KernelRecord]:
+def kernel_records(launches: Sequence[Launch], counts: Iterable[Count]) -> list[KernelRecord]:
     """Of launches that ran together."""
-    origin = min(launch.start for launch in samplers)
-    records = {launch.number: _record(launch, origin, sampler) for launch, sampler in samplers.items()}
+    origin = min(launch.start for launch in launches)
+    records = {launch.number: _record(launch, origin) for launch in launches}
     taken = {each.name for each in _catalogue()}
     for count in sorted(counts, key=lambda each: each.name):
         if count.name in taken:
@@ -78,7 +79,7 @@ def kernel_records(samplers: Mapping[Launch, Sampler], counts: Iterable[Count]) 
     return list(records.values())
 
 
-def _record(launch: Launch, origin: int, sampler: Sampler) -> KernelRecord:
+def _record(launch: Launch, origin: int) -> KernelRecord:
     kernel, config = launch.program.kernel, launch.program.config
     header, occupancy, start = kernel.header, launch.occupancy, int(launch.start)
     summed = Totals(launch)
@@ -117,7 +118,7 @@ def _record(launch: Launch, origin: int, sampler: Sampler) -> KernelRecord:
         counters=counters,
         utilisation=utilisation(config, counters, summed.port_cycles, launch.end - start),
         instructions=[InstructionRecord(*row) for row in summed.rows],
-        samples=_samples(launch, sampler.samples),
+        samples=_samples(launch),
         notes=list(notes_of(launch, counters)),
         block_spans=sorted(
             BlockSpan(block, sm, begin - start, end - start) for block, sm, begin, end in launch.block_spans
@@ -131,15 +132,13 @@ def _record(launch: Launch, origin: int, sampler: Sampler) -> KernelRecord:
     )
 
 
-def _samples(launch: Launch, taken: Mapping[int, list[int]]) -> Samples:
+def _samples(launch: Launch) -> Samples:
     counters = launch.series.until(launch.end)
     interval, length = int(launch.series.interval()), int(launch.end - launch.start)
     ends = [*range(interval, length, interval), length]
-    nobody = [0] * stalls.COUNT
-    columns = zip(*(taken.get(end, nobody) if end < length else nobody for end in ends), strict=True)
-    warps = {
-        name: [*map(float, column)] for name, column in zip(stalls.NAMES, columns, strict=True) if any(column)
-    }
+    lengths = [end - begin for begin, end in pairwise([0, *ends])]
+    cycles = {name: counters.pop(name) for name in stalls.NAMES}
+    warps = {name: [*map(truediv, column, lengths)] for name, column in cycles.items() if any(column)}
     return Samples(ends, counters, warps)
 
 

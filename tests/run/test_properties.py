@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from bench import HEAP, Handmade, Line, arrive, bits, bulk_load, bulk_store, gpu, init, wait, wgmma
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -197,23 +198,18 @@ def simulate(kernel, config, look_ahead=NEVER):
         return run_detailed([(2, kernel)], gpu, options, lambda _: None)[0]
 
 
-def without_snapshots(record):
-    """Those see each unit wherever it has got to."""
-    return replace(record, samples=replace(record.samples, warps={}))
-
-
 @settings(max_examples=100)
 @given(kernels(), CONFIGS | VARIANTS)
 def test_running_ahead_changes_nothing(kernel, config):
     ahead, stepped = simulate(kernel, config), simulate(kernel, config, look_ahead=1)
-    assert without_snapshots(ahead) == without_snapshots(stepped)
+    assert ahead == stepped
 
 
 @settings(max_examples=40)
 @given(pipelines(), WITH_CLUSTERS)
 def test_neither_running_ahead_nor_forwarding_changes_a_pipeline(kernel, config):
     ahead, stepped = simulate(kernel, config), simulate(kernel, config, look_ahead=1)
-    assert without_snapshots(ahead) == without_snapshots(stepped)
+    assert ahead == stepped
     assert simulate(kernel, config.with_changes({"insert.below_l1": "forwarding"})).cycles == ahead.cycles
 
 
@@ -233,7 +229,7 @@ class Forwarding(gpusim.Component):
 )
 def test_components_that_only_forward_change_nothing(kernel, config, places, count):
     forwarded = config.with_changes({f"insert.{place}": ["forwarding"] * count for place in places})
-    assert without_snapshots(simulate(kernel, forwarded)) == without_snapshots(simulate(kernel, config))
+    assert simulate(kernel, forwarded) == simulate(kernel, config)
 
 
 @settings(max_examples=100)
@@ -258,6 +254,9 @@ def test_everything_is_conserved_and_repeats(kernel, config):
     assert count["l1.store_sectors"] - count["l1.store_merged"] == count["l2.write_sectors"]
     assert count["l1.atomic_sectors"] == count["l2.atomic_sectors"]
     assert all(sum(values) == count[name] for name, values in record.samples.counters.items())
+    lengths = np.diff([0, *record.samples.end_cycles])
+    over_time = {state: round(lengths @ warps) for state, warps in record.samples.warps.items()}
+    assert over_time == {state: cycles for state, cycles in record.stalls.items() if cycles}
     assert count["crossbar.requests"] == count["crossbar.replies"]
     assert count["dram.read_bytes"] == 32 * count["l2.fill_sectors"]
     assert count["dram.write_bytes"] == 32 * count["l2.writeback_sectors"]

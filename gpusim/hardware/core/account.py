@@ -1,12 +1,15 @@
 """Where a warp's cycles go. Each is charged once, to one state at one instruction."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from gpusim.hardware.launch import Launch, Profile
+from gpusim.hardware.engine.series import series
+from gpusim.hardware.launch import Launch
 from gpusim.hardware.program import stalls
 from gpusim.hardware.program.op import Op
+
+_FIRST_STATE: Final[i64] = min([series(name) for name in stalls.NAMES])  # Each one's warp-cycles over time.
 
 
 @final
@@ -28,16 +31,16 @@ class Timeline:
 @final
 @mypyc_attr(acyclic=True)
 class Account:
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
+    def __init__(self, launch: Launch) -> None:
+        self.profile = launch.profile
+        self.series = launch.series
         self.timeline: Timeline | None = None
         self.opened: i64 = 0
         self.since: i64 = 0  # The first cycle that has not been charged yet.
         self.index: i64 = 0  # Of the instruction that is charged.
-        self.state: i64 = stalls.NO_INSTRUCTION  # What the warp was last seen to wait for.
 
-    def open(self, profile: Profile, cycle: i64, timeline: Timeline | None) -> None:
-        self.profile, self.timeline = profile, timeline
+    def open(self, launch: Launch, cycle: i64, timeline: Timeline | None) -> None:
+        self.profile, self.series, self.timeline = launch.profile, launch.series, timeline
         self.opened = self.since = cycle
 
     def move_to(self, op: Op) -> None:
@@ -47,19 +50,15 @@ class Account:
         """Put the cycles from `since` up to `until` down to `state`."""
         if until > self.since:
             self.profile.cycles[self.index * stalls.COUNT + state] += until - self.since
+            self.series.cover(_FIRST_STATE + state, self.since, until)
             if self.timeline is not None:
                 self.timeline.add(self.since, until, state, self.index)
             self.since = until
-            self.state = state
 
     def wait_for(self, producer: Op, until: i64) -> None:
         if until > self.since:
             self.profile.blames[self.index].add(producer.index, until - self.since)
             self.charge(producer.reason, until)
-
-    def held_in(self, state: i64) -> None:
-        """For how long is not known yet."""
-        self.state = state
 
     def issued(self, cycle: i64, threads: i64) -> None:
         self.charge(stalls.SELECTED, cycle + 1)

@@ -61,9 +61,6 @@ class Arbiter:
     def ready_at(self, seat: i64) -> i64:
         return self.words[_WORDS * seat + _READY_AT]
 
-    def is_throttled(self, seat: i64) -> bool:
-        return self.words[_WORDS * seat + _THROTTLED] > 0
-
     def set_ready(self, warp: Warp, cycle: i64) -> None:
         self.words[_WORDS * warp.seat + _READY_AT] = cycle
         self.words[_WORDS * warp.seat + _PORT] = warp.op.timing.port

@@ -6,11 +6,9 @@ from librt.vecs import extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from gpusim.hardware.program.op import Op
-from gpusim.hardware.program.stalls import LONG_SCOREBOARD
 from gpusim.trace.limits import MAX_STATIC_INSTRUCTIONS
 
 _UNREAD: Final = 1 << 16  # An unread operand counts for more than any DEPBAR lets stay pending.
-_STATE_BITS: Final = 5
 _PRODUCER_BITS: Final = 19
 assert MAX_STATIC_INSTRUCTIONS < 1 << _PRODUCER_BITS
 
@@ -20,8 +18,8 @@ assert MAX_STATIC_INSTRUCTIONS < 1 << _PRODUCER_BITS
 class Hazards:
     """A chip has some 100,000 of these, so each is packed into two neighbouring words.
 
-    The first holds the count of results whose time is not known yet, and the state of a warp that waits
-    for those. The second holds the cycle and the producer of the last result whose time is known.
+    The first counts the results whose time is not known yet. The second holds the cycle and the producer
+    of the last result whose time is known.
     """
 
     def __init__(self) -> None:
@@ -35,11 +33,7 @@ class Hazards:
             self.words = extend(self.words, vec[i64]([0] * missing))
 
     def pending(self, hazard: i64) -> i64:
-        return self._word(2 * hazard) >> _STATE_BITS
-
-    def state(self, hazard: i64) -> i64:
-        state = self._word(2 * hazard) & (1 << _STATE_BITS) - 1
-        return state if state else i64(LONG_SCOREBOARD)
+        return self._word(2 * hazard)
 
     def ready_at(self, hazard: i64) -> i64:
         return self._word(2 * hazard + 1) >> _PRODUCER_BITS
@@ -51,11 +45,11 @@ class Hazards:
     def expect(self, op: Op) -> None:
         """Its result will come back in a message."""
         for hazard in op.needs.writes:
-            self.words[2 * hazard] = (self.pending(hazard) + 1) << _STATE_BITS | op.reason
+            self.words[2 * hazard] += 1
 
     def returned(self, op: Op, cycle: i64) -> None:
         for hazard in op.needs.writes:
-            self.words[2 * hazard] -= 1 << _STATE_BITS
+            self.words[2 * hazard] -= 1
             self._clear_at(hazard, cycle, op)
 
     def written_at(self, op: Op, cycle: i64) -> None:
@@ -71,13 +65,13 @@ class Hazards:
         """It waits to send its operands to the LSU."""
         self.unread += 1
         for hazard in op.needs.holds:
-            self.words[2 * hazard] += _UNREAD << _STATE_BITS
+            self.words[2 * hazard] += _UNREAD
 
     def sent(self, op: Op, read_at: i64) -> None:
         self.unread -= 1
         self.read_at = max(self.read_at, read_at)
         for hazard in op.needs.holds:
-            self.words[2 * hazard] -= _UNREAD << _STATE_BITS
+            self.words[2 * hazard] -= _UNREAD
             self._clear_at(hazard, read_at, op)
 
     def _clear_at(self, hazard: i64, cycle: i64, producer: Op) -> None:

@@ -68,16 +68,13 @@ class Holds:
         gate = self.gate
         if gate is not None and not (gate.timing.defers and next_is_arithmetic):
             if self.gate_opens_at == NEVER:
-                account.held_in(gate.reason)
                 return True
             account.charge(gate.reason, self.gate_opens_at)
             self.gate = None
         fill = self.fill
         if fill is not None:
-            state = stalls.IMC_MISS if self.has_constant else stalls.NO_INSTRUCTION
             if fill.ready_at == NEVER:
-                account.held_in(state)
                 return True
-            account.charge(state, fill.ready_at)
+            account.charge(stalls.IMC_MISS if self.has_constant else stalls.NO_INSTRUCTION, fill.ready_at)
             self.fill = None
         return False

@@ -24,7 +24,6 @@ def settle(warp: Warp, predicate_latency: i64) -> bool:
     waits = needs.waits_while_reading if hazards.unread or hazards.read_at > latest else needs.waits
     for hazard in waits:
         if hazards.pending(hazard):
-            account.held_in(hazards.state(hazard))
             return False
         latest = max(latest, hazards.ready_at(hazard))
     if holds.depbar is not None:
@@ -35,7 +34,6 @@ def settle(warp: Warp, predicate_latency: i64) -> bool:
         return False
     if needs.guard != NONE:
         if hazards.pending(needs.guard):
-            account.held_in(hazards.state(needs.guard))
             return False
         producer = hazards.producer(needs.guard)
         if producer != NONE:
@@ -52,7 +50,6 @@ def settle(warp: Warp, predicate_latency: i64) -> bool:
 def _few_are_pending(warp: Warp, depbar: Needs) -> bool:
     hazards = warp.hazards
     if hazards.pending(depbar.watch) > depbar.allowed:
-        warp.account.held_in(hazards.state(depbar.watch))
         return False
     _wait_for(warp, depbar.watch, hazards.ready_at(depbar.watch))
     return True

@@ -297,9 +297,7 @@ class SubCore(Unit):
             self.arbiter.set_ready(
                 warp, warp.account.since if settle(warp, self.predicate_latency) else BLOCKED
             )
-            return
-        warp.account.held_in(stalls.DRAIN)
-        if warp.holds.in_flight or warp.holds.still_hold(warp.account, False):
+        elif warp.holds.in_flight or warp.holds.still_hold(warp.account, False):
             self.arbiter.set_ready(warp, BLOCKED)
         else:
             self._exit(warp)

@@ -90,7 +90,7 @@ class Warp(scheduler.Warp):
         self.ops = start.launch.program.ops
         self.cursor: Final = Cursor(start.trace)
         self.op = self.ops[self.cursor.step.index]  # The next instruction, or the last.
-        self.account: Final = Account(start.launch.profile)
+        self.account: Final = Account(start.launch)
         self.hazards = Hazards()
         self.holds: Final = Holds()
 
@@ -117,7 +117,7 @@ class Warp(scheduler.Warp):
         self.op = self.ops[self.cursor.step.index]
         logs = launch.timeline is not None and int(self.sm) in launch.timeline
         timeline = Timeline(launch, self.sm, self.slot, self.block) if logs else None
-        self.account.open(launch.profile, start.due, timeline)
+        self.account.open(launch, start.due, timeline)
         self.account.move_to(self.op)
 
     def has_work(self) -> bool:

@@ -13,15 +13,10 @@ class Environment(simpy.Environment):
     def __init__(self) -> None:
         super().__init__()
         self.failed: list[OwnedProcess] = []
-        self.observers = 0  # Processes that only watch, each of which always has one event scheduled.
 
     def process(self, generator: Generator[Any, Any, Any]) -> simpy.Process:
         owner = self.active_owner()
         return simpy.Process(self, generator) if owner is None else OwnedProcess(self, generator, owner)
-
-    def is_idle(self) -> bool:
-        """Whether, as an observer sees it, nothing but observers will ever run again."""
-        return len(self._queue) < self.observers
 
     def forget_events(self) -> None:
         for *_, event in self._queue:

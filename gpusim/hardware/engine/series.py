@@ -1,5 +1,6 @@
 """Counters over time. Work is filed under the cycles in which it happens, however early its unit books it."""
 
+from itertools import accumulate, pairwise
 from typing import Final, final
 
 from librt.vecs import vec
@@ -48,6 +49,14 @@ class Series:
             begin = boundary
         self.values[series * _INTERVALS + last] += left
 
+    def cover(self, series: i64, since: i64, until: i64) -> None:
+        """Add one for each cycle from `since` to just before `until`."""
+        last = (until - 1 - self.start) >> self.bits
+        if last < _INTERVALS and (since - self.start) >> self.bits == last:
+            self.values[series * _INTERVALS + last] += (until - since) << _FRACTION_BITS
+        else:
+            self._cover_several(series, since, until)
+
     def reach(self, cycle: i64) -> i64:
         """The position of a cycle's interval."""
         while (cycle - self.start) >> self.bits >= _INTERVALS:
@@ -55,20 +64,26 @@ class Series:
         return max(0, cycle - self.start) >> self.bits
 
     def total(self, series: i64) -> int:
-        return sum(self._row(series)) >> _FRACTION_BITS
+        return sum(self._row(series, _INTERVALS)) >> _FRACTION_BITS
 
     def until(self, end: i64) -> dict[str, list[int]]:
         """Each counter's increase in each interval up to a cycle, in whole numbers that keep its total."""
         count = self.reach(max(self.start, end - 1)) + 1
         increases: dict[str, list[int]] = {}
         for series, name in enumerate(_NAMES):
-            row = self._row(series)
-            so_far = [sum(row[:position]) >> _FRACTION_BITS for position in range(int(count) + 1)]
-            increases[name] = [so_far[position + 1] - so_far[position] for position in range(int(count))]
+            so_far = [each >> _FRACTION_BITS for each in accumulate(self._row(series, count), initial=0)]
+            increases[name] = [after - before for before, after in pairwise(so_far)]
         return dict(sorted(increases.items()))
 
-    def _row(self, series: i64) -> list[int]:
-        return [int(each) for each in self.values[series * _INTERVALS : (series + 1) * _INTERVALS]]
+    def _cover_several(self, series: i64, since: i64, until: i64) -> None:
+        self.reach(until - 1)
+        while since < until:
+            end = min(until, self.start + ((self.reach(since) + 1) << self.bits))
+            self.add(series, since, end - since)
+            since = end
+
+    def _row(self, series: i64, count: i64) -> list[int]:
+        return [int(each) for each in self.values[series * _INTERVALS : series * _INTERVALS + count]]
 
     def _double(self) -> None:
         self.bits += 1

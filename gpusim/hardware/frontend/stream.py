@@ -1,8 +1,6 @@
 # interpreted: it runs a few times for each command.
 """A stream: a SimPy process that carries out its commands in order."""
 
-from collections.abc import Callable
-
 import simpy
 
 from gpusim.hardware.engine.message import NEVER
@@ -26,11 +24,10 @@ class Stream:
             command = yield self.commands.get()
             yield from command
 
-    def launch(self, launch: Launch, on_start: Callable[[], object]) -> Process:
+    def launch(self, launch: Launch) -> Process:
         now = self.dispatcher.agenda.now()
         launch.begin(max(self.ended_at + launch.program.config.launch.overhead, now), self.finished)
         yield self.env.timeout(max(0, int(launch.start) - self.env.now))
-        on_start()
         yield self.dispatcher.put(launch)
         yield self.finished.get()
         launch.is_over = True

@@ -6,6 +6,7 @@ from gpusim.hardware.core.warp import Warp
 from gpusim.hardware.engine.message import NEVER
 from gpusim.hardware.launch import Launch
 from gpusim.hardware.program import stalls
+from gpusim.hardware.program.op import Op
 from gpusim.hardware.topology import Topology
 
 _LISTED = 16
@@ -66,8 +67,7 @@ def _deadlock(chip: Topology, launches: list[Launch]) -> SimulationError:
 
 
 def _place(warp: Warp) -> str:
-    holds = warp.holds
-    held_by = holds.gate if holds.gate is not None and holds.gate_opens_at == NEVER else warp.op
+    held_by = _closed_gate(warp) or warp.op
     index = warp.number % warp.launch.occupancy.warps
     return f"SM {warp.sm}, block {warp.block}, warp {index}, PC {held_by.pc:#06x}:"
 
@@ -89,4 +89,11 @@ def _wait(chip: Topology, warp: Warp) -> str:
         if any(issued.warp is warp for issued in member.barrier.waiting):
             late = member.barrier.heard.index(min(member.barrier.heard))
             return f"waits at its cluster's barrier, which the block of rank {late} has not reached"
-    return f"is in state {stalls.NAMES[warp.account.state]}"
+    gate = _closed_gate(warp)
+    return (
+        "waits for its earlier instructions" if gate is None else f"is in state {stalls.NAMES[gate.reason]}"
+    )
+
+
+def _closed_gate(warp: Warp) -> Op | None:
+    return warp.holds.gate if warp.holds.gate_opens_at == NEVER else None

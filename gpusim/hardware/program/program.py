@@ -98,30 +98,29 @@ class Program:
 
     def _timing(self, instruction: Instruction) -> Timing:
         opcode = instruction.opcode
+        if is_shared_by_sm(instruction):
+            return shared_timing_of(opcode, self.config)
+        if self._is_counted_fence(instruction):
+            return counted_fence(opcode, self.config)
         if (timing := self.timings.get(opcode.name)) is not None:
             return timing
         if opcode.action is Action.SLEEP:
             cycles = max(1, round(instruction.immediate * self.config.sm.clock / 1e9))
             return Timing(opcode, SLEEP, FREE_PORT, stalls.SLEEPING, cycles)
-        if is_shared_by_sm(instruction):
-            return shared_timing_of(opcode, self.config)
         if opcode.action is Action.WARPGROUP_MMA and opcode.mma is not None:
             return self._warpgroup_mma(instruction, opcode.mma)
-        if self._is_counted_fence(instruction):
-            return counted_fence(opcode, self.config)
         if opcode.action in BULK_COPIES and self.config.tma is None:
             raise InputError(
                 f"{self.kernel.origin}: {opcode.name} is for a TMA, which came with Hopper, but "
                 f"{self.config.name} has none. Choose another config, or add a tma section to this one."
             )
         timing = timing_of(opcode, self.config) if opcode.mma is None else self._mma(opcode, opcode.mma)
-        if not _turns_on_operands(opcode):
-            self.timings[opcode.name] = timing
+        self.timings[opcode.name] = timing
         return timing
 
     def _is_counted_fence(self, instruction: Instruction) -> bool:
         opcode, control = instruction.opcode, instruction.control
-        if opcode.action is not Action.FENCE or opcode.device_scope or control is None:
+        if control is None or opcode.action is not Action.FENCE or opcode.device_scope:
             return False
         has_counter = min(control.read_counter, control.write_counter) != NO_COUNTER
         return has_counter and self.dependences.name == "control_bits"
@@ -151,11 +150,6 @@ class Program:
 
 def _vector_registers(registers: tuple[int, ...]) -> int:
     return sum(1 for each in registers if each < UR0)
-
-
-def _turns_on_operands(opcode: Opcode) -> bool:
-    """Whether two instructions with this opcode can differ in their timing."""
-    return opcode.space is Space.CONSTANT or opcode.action is Action.FENCE or opcode.name == "S2R"
 
 
 def _first_uniform(instruction: Instruction) -> i64:

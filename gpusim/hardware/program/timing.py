@@ -52,6 +52,7 @@ ATOMIC: Final = Action.ATOMIC
 ASYNC_COPY: Final = Action.ASYNC_COPY
 PREFETCH: Final = Action.PREFETCH
 DEPBAR: Final = Action.DEPBAR
+_CONSTANT: Final = Space.CONSTANT
 
 _FP32: Final = counter("sm.fp32_flops", "sm", "operations", "Single precision. An FMA is two.")
 _FLOPS: Final = {
@@ -141,7 +142,7 @@ def shortest_transit(config: Architecture) -> int:
 
 def is_shared_by_sm(instruction: Instruction) -> bool:
     """Whether an LDC has an index, or an S2R reads a thread's index, which lies in shared memory."""
-    if instruction.opcode.space is Space.CONSTANT:
+    if instruction.opcode.space is _CONSTANT:
         return len(instruction.sources) > 0 and instruction.opcode.unit is Unit.MIO
     return instruction.opcode.name == "S2R" and (
         "SR_TID" in instruction.text or "SR_" not in instruction.text

@@ -18,9 +18,9 @@ def test_a_stream_runs_in_order_and_another_waits_for_its_event():
     first, second = (Stream(rig.env, dispatcher.wire.store, Store(rig.plain)) for _ in range(2))
     a, b, c, d = (rig.launch([[["NOP"]]], number) for number in range(4))
     event = rig.env.event()
-    for command in (first.launch(a, int), first.launch(b, int), first.record(event)):
+    for command in (first.launch(a), first.launch(b), first.record(event)):
         first.commands.put(command)
-    for command in (second.launch(c, int), second.wait(event), second.launch(d, int)):
+    for command in (second.launch(c), second.wait(event), second.launch(d)):
         second.commands.put(command)
     rig.run(first, second)
     assert [each.start for each in (a, b, c, d)] == [0, 130, 0, 260]

@@ -47,7 +47,7 @@ class Addresses:
             elif known.encoding == DELTAS:
                 offset += _next_lane(lines, known).step()
             else:
-                offset = _listed(_next_lane(lines, known)) - first
+                offset = _next_lane(lines, known).listed_address() - first
             if not -MAX_ADDRESS <= offset <= MAX_ADDRESS:
                 raise LineError("a lane's address is out of range")
             self._offsets[rank] = offset
@@ -79,10 +79,3 @@ def _next_lane(lines: Lines, known: KnownLine) -> Lines:
         mask = int(known.step.mask)
         raise LineError(f"the line ends before it has given an address to each lane of mask {mask:08x}")
     return lines
-
-
-def _listed(lines: Lines) -> i64:
-    start = lines.position
-    if not (lines.skip("0") and lines.skip("x")):
-        raise LineError(f"the address {lines.field_at(start)!r} does not start with 0x")
-    return lines.address()

@@ -12,7 +12,7 @@ from mypy_extensions import i64
 from gpusim.isa.instruction import Instruction
 from gpusim.trace.accelsim.fields import NO_ADDRESSES, Fields
 from gpusim.trace.accelsim.header import Dialect
-from gpusim.trace.accelsim.lines import WORD, Lines, codes_of, digit_of
+from gpusim.trace.accelsim.lines import WORD, Lines, codes_of
 from gpusim.trace.accelsim.operands import LineError, UnsupportedError
 from gpusim.trace.block import Step
 from gpusim.trace.lanes import Lanes
@@ -51,7 +51,7 @@ class KnownLine:
             return False
         word = lines.word(self.mask_at)
         if word != self.mask_word:
-            self.set_mask(_mask_at(lines.text, lines.position + self.mask_at))
+            self.set_mask(lines.mask(self.mask_at))
             self.mask_word = word
         lines.position += len(self.head) - (1 if self.encoding == NO_ADDRESSES else 0)
         return True
@@ -65,8 +65,9 @@ class KnownLine:
             return self.successor
         return None
 
-    def followed_by(self, line: "KnownLine | None") -> None:
-        self.successor, self.other = line, None if line is None else self.successor
+    def followed_by(self, line: "KnownLine") -> None:
+        self.other = self.successor
+        self.successor = line
 
     def set_mask(self, mask: i64) -> None:
         last = self.step
@@ -112,19 +113,19 @@ class KnownLines:
         known = self._lines.get(key)
         if known is None:
             return self._learn(line, head, before_mask, after_mask, key)
-        known.set_mask(_mask_at(head, start))
+        known.set_mask(Lines(head + "\n").mask(start))
         return known
 
     def forget(self) -> None:
         """Unlink the lines, so that they are freed without waiting for the garbage collector."""
         for known in self._lines.values():
-            known.followed_by(None)
+            known.successor = known.other = None
         self._lines.clear()
 
     def _learn(self, line: str, head: str, before_mask: str, after_mask: str, key: str) -> KnownLine:
         if not before_mask or not after_mask.startswith(" "):
             raise LineError("it does not start with a PC and a mask of eight digits")
-        mask = _mask_at(head, len(before_mask))
+        mask = Lines(head + "\n").mask(len(before_mask))
         if not self._has_two_immediates:
             _refuse_undescribed(after_mask)
         fields = _parse_fields(key, before_mask, after_mask)
@@ -168,16 +169,6 @@ def _refuse_undescribed(text: str) -> None:
             f"{found[0]} is one of Hopper's warpgroup or bulk-copy instructions, which tracers before "
             "Accel-Sim 2.0 do not describe. Trace it with that, or have gpusim emulate it."
         )
-
-
-def _mask_at(text: str, start: i64) -> i64:
-    mask: i64 = 0
-    for position in range(start, start + WORD):
-        digit = digit_of(min(ord(text[position]), 127))
-        if digit > 15:
-            raise LineError(f"the mask {text[start : start + WORD]!r} is not eight hexadecimal digits")
-        mask = mask << 4 | digit
-    return mask
 
 
 def _identity(instruction: Instruction) -> tuple[int, int, str]:

@@ -11,6 +11,10 @@ from gpusim.trace.limits import MAX_ADDRESS
 WORD: Final = 8  # Characters that are compared at once.
 _NEWLINE: Final = 10
 _SPACE: Final = 32
+_PLUS: Final = 43
+_MINUS: Final = 45
+_ZERO: Final = 48
+_X: Final = 120
 _DIGITS: Final = bytes(["0123456789abcdef".find(chr(code).lower()) % 17 for code in range(128)])
 _TOO_LARGE: Final = 2 * MAX_ADDRESS + 1  # Numbers stop growing here, before they overflow.
 
@@ -66,8 +70,9 @@ class Lines:
         codes, position, size = self.codes, self.position, i64(len(expected))
         if position + size > len(codes):
             return False
-        for offset in range(gap):
-            if codes[position + offset] != expected[offset]:
+        for offset in range(0, gap, WORD - 1):
+            differing = read_i64_le(codes, position + offset) ^ read_i64_le(expected, offset)
+            if differing & (1 << 8 * min(gap - offset, WORD - 1)) - 1:
                 return False
         for offset in range(gap + WORD, size - WORD, WORD):
             if read_i64_le(codes, position + offset) != read_i64_le(expected, offset):
@@ -84,12 +89,24 @@ class Lines:
         while self._code() > _SPACE:
             self.position += 1
 
-    def skip(self, character: str) -> bool:
-        """Returns whether it comes next."""
-        is_next = self._code() == ord(character)
-        if is_next:
-            self.position += 1
-        return is_next
+    def mask(self, offset: i64) -> i64:
+        """The eight digits at that distance from here."""
+        codes, start = self.codes, self.position + offset
+        mask: i64 = 0
+        for position in range(start, start + WORD):
+            digit = _digit_of(codes[position])
+            if digit > 15:
+                found = self.text[start : min(start + WORD, self._line_end(start))]
+                raise LineError(f"the mask {found!r} is not eight hexadecimal digits")
+            mask = mask << 4 | digit
+        return mask
+
+    def listed_address(self) -> i64:
+        """With its 0x."""
+        start = self.position
+        if not (self._skip(_ZERO) and self._skip(_X)):
+            raise LineError(f"the address {self._field_at(start)!r} does not start with 0x")
+        return self.address()
 
     def address(self) -> i64:
         """What follows its 0x."""
@@ -97,19 +114,28 @@ class Lines:
         address = self._number(16)
         if not 0 <= address <= MAX_ADDRESS:
             why = "not a number" if address < 0 else "out of range"
-            raise LineError(f"the address {self.field_at(start)!r} is {why}")
+            raise LineError(f"the address {self._field_at(start)!r} is {why}")
         return address
 
     def step(self) -> i64:
         """From one address to the next."""
         start = self.position
-        is_negative = not self.skip("+") and self.skip("-")
+        is_negative = self._skip(_MINUS)
+        if not is_negative:
+            self._skip(_PLUS)
         size = self._number(10)
         if size < 0:
-            raise LineError(f"the address step {self.field_at(start)!r} is not a decimal number")
+            raise LineError(f"the address step {self._field_at(start)!r} is not a decimal number")
         return -size if is_negative else size
 
-    def field_at(self, start: i64) -> str:
+    def _skip(self, code: i64) -> bool:
+        """Returns whether that character comes next."""
+        is_next = self._code() == code
+        if is_next:
+            self.position += 1
+        return is_next
+
+    def _field_at(self, start: i64) -> str:
         """For a message."""
         self.position = start
         self.skip_field()
@@ -119,7 +145,7 @@ class Lines:
         """The digits up to the end of the field. Negative if there are none, or anything else."""
         codes, position = self.codes, self.position
         number: i64 = 0
-        while (digit := digit_of(codes[position])) < radix:
+        while (digit := _digit_of(codes[position])) < radix:
             number = min(number * radix + digit, _TOO_LARGE)
             position += 1
         is_whole = position > self.position and codes[position] <= _SPACE
@@ -136,7 +162,7 @@ class Lines:
         return self.text.find("\n", position)
 
 
-def digit_of(code: i64) -> i64:
+def _digit_of(code: i64) -> i64:
     """An ASCII character's value as a hexadecimal digit, or 16."""
     return _DIGITS[code]
 

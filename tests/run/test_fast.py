@@ -74,8 +74,11 @@ def test_data_that_other_sms_fetch_is_not_fetched_again():
     assert fast.cycles == pytest.approx(detailed.cycles, rel=0.1)
 
 
-def test_a_grid_with_more_waves_than_sampled_blocks_still_shows_what_neighbours_share(monkeypatch):
-    monkeypatch.setattr(SIMULATE, "FAST_BUDGET", 200)
+@pytest.mark.parametrize(("budget", "tolerance"), [(200, 0.3), (900, 0.1)])
+def test_a_sample_with_few_blocks_in_each_wave_still_shows_what_neighbours_share(
+    monkeypatch, budget, tolerance
+):
+    monkeypatch.setattr(SIMULATE, "FAST_BUDGET", budget)
 
     def block(tile):
         return [
@@ -86,7 +89,7 @@ def test_a_grid_with_more_waves_than_sampled_blocks_still_shows_what_neighbours_
     kernel = Handmade([block(number // 8) for number in range(1600)])
     config = gpu(CHIP | {"sm.max_blocks": 1, "l2.size": "128KiB"})
     (fast,) = gpusim.simulate(workload(kernel), config, mode="fast").records
-    assert fast.counters["dram.read_bytes"] == pytest.approx(1600 // 8 * 4096, rel=0.3)
+    assert fast.counters["dram.read_bytes"] == pytest.approx(1600 // 8 * 4096, rel=tolerance)
 
 
 def test_a_line_that_neighbours_ask_for_together_crosses_the_fabric_once(monkeypatch):
@@ -141,6 +144,17 @@ def test_long_loops_are_extrapolated_and_a_tail_block_costs_a_wave(blocks):
     assert fast.cycles == pytest.approx(detailed.cycles, rel=0.02)
     assert fast.warp_instructions == blocks * 2 * (5 * 400 + 1)
     assert fast.simulated_fraction < 0.04
+
+
+def test_the_runs_with_more_and_with_fewer_waves_share_one_budget():
+    body = [Line(text, pc=16 * position) for position, text in enumerate([*MATH, "@P0 BRA 0x0"])]
+    kernel = Handmade([[body * 96]])
+    kernel.header = replace(kernel.header, grid=(640, 1, 1))
+    kernel.made = [kernel.made[0]._replace(number=number) for number in range(640)]
+    (detailed,), (fast,) = both(kernel)
+    assert fast.cycles == pytest.approx(detailed.cycles, rel=0.02)
+    # Four waves and two would be 48 blocks of 385 instructions, against twice the budget of 4,000.
+    assert fast.simulated_fraction * fast.warp_instructions <= 2 * 4000
 
 
 @pytest.mark.parametrize(("long_blocks", "is_enough"), [(24, True), (6, False)])
@@ -330,6 +344,16 @@ def test_an_extension_in_a_straight_line_never_passes_a_peak():
     assert whole.cycles == pytest.approx(8200, abs=1) and whole.utilisation["dram"] == pytest.approx(
         1, abs=1e-3
     )
+
+
+def test_extended_write_backs_stop_at_what_was_written():
+    (run,) = both(streaming(4))[0]
+    short, long = (
+        replace(run, counters=run.counters | {"l2.write_misses": 100, "l2.writeback_sectors": sectors})
+        for sectors in (0, 40)
+    )
+    assert extrapolated(short, long, 1, gpu(CHIP)).counters["dram.write_bytes"] == 80 * 32
+    assert extrapolated(short, long, 10, gpu(CHIP)).counters["dram.write_bytes"] == 100 * 32
 
 
 def test_whole_clusters_are_sampled_and_only_the_sms_that_they_reach_count():

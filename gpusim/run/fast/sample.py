@@ -40,6 +40,7 @@ _LEAST_WAVES = 4
 _SAMPLING_ERROR = 0.03  # Above this, more blocks are taken.
 _MOST_GROWTH = 9  # Of the budget.
 _CANDIDATES = 32
+_LEAST_PAIRS = 64  # Of sampled blocks in the same wave.
 _NEIGHBOURS = 48  # Blocks. Over a thousand pairs show even what few of them share.
 _UNREAD = "a block that was not read may run far longer than those that were"
 
@@ -152,7 +153,7 @@ class Sampler:
         """Blocks of two waves in the middle, if the sample is too thin to show what a wave's blocks share."""
         wave = self.active * self.per_sm
         waves, span = self.total // wave, NEAR_WAVES * wave // self.cluster * self.cluster
-        if waves <= max(NEAR_WAVES, len(sample.blocks)):
+        if waves <= NEAR_WAVES or len(sample.blocks) ** 2 / 2 / waves >= _LEAST_PAIRS:
             return []
         first = waves // 2 // NEAR_WAVES * NEAR_WAVES * wave // self.cluster * self.cluster
         count = min(span, math.ceil(_NEIGHBOURS / self.cluster) * self.cluster)

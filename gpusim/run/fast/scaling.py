@@ -34,6 +34,7 @@ def extrapolated(short: KernelRecord, long: KernelRecord, steps: float, config: 
     """Go on from `long` by `steps` times the difference between the two, which ran on `config`."""
     terms = [(long, 1 + steps), (short, -steps)]
     record, busy = _counts(terms), _busy(terms)
+    busy["dram"] *= _limit_write_backs(record.counters)
     # The straight line of the time is too flat where a unit's work, or the warps' stay, outgrows it.
     resident = math.ceil(record.warp_cycles / (config.sm.max_warps * record.theoretical_occupancy))
     record.counters["sm.active_cycles"] = max(resident, record.counters["sm.active_cycles"])
@@ -109,6 +110,15 @@ def with_chip_traffic(
         utilisation=record.utilisation | {"dram": float(after)},
         samples=replace(record.samples, counters=record.samples.counters | traffic),
     )
+
+
+def _limit_write_backs(counters: dict[str, int]) -> float:
+    """They begin once the L2 is full, and stop at what was written. Returns the share of traffic left."""
+    before = counters["dram.read_bytes"] + counters["dram.write_bytes"]
+    written = counters["l2.write_sectors"] + counters["l2.atomic_sectors"]
+    counters["l2.writeback_sectors"] = min(written, counters["l2.writeback_sectors"])
+    _sum_totals(counters)
+    return (counters["dram.read_bytes"] + counters["dram.write_bytes"]) / max(1, before)
 
 
 def _dram_over_time(samples: Samples, before: float, after: float) -> NDArray[np.float64]:

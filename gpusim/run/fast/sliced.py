@@ -108,12 +108,12 @@ class SlicedKernel:
         """Most of the work. It needs nothing else of earlier kernels, so any process can do it."""
         sample, count = self.sample, len(self.sample.blocks)
         part = slice_of(self._config, sample.sms, self._coverage.slice_share, self.reuse, self._coalesced)
-        plans = [self._briefly(sample.blocks, part)]
-        if kept := self._fewer_waves() if sample.count - count >= self._wave else []:
-            plans.append(self._briefly([sample.blocks[each] for each in kept], part))
+        kept = self._fewer_waves() if sample.count - count >= self._wave else []
+        lengths = [sample.blocks, [sample.blocks[each] for each in kept]] if kept else [sample.blocks]
+        plans = self._briefly(lengths, part)
         is_extended = sum(len(plan.blocks) for plan in plans) > 1
         if sample.straggler:
-            plans.append(self._briefly([sample.straggler[0]], self._config))
+            plans += self._briefly([[sample.straggler[0]]], self._config)
 
         records = self._run_all(plans, resident, cores)
         remaining = iter(records)
@@ -214,8 +214,12 @@ class SlicedKernel:
         doubt = straggler_doubt(alone, hindrance + others - running_cycles(record), end)
         return added(record, alone, outliers.times, end, self._config), doubt
 
-    def _briefly(self, blocks: Sequence[Block], config: Config) -> _Runs:
-        share = 2 * self._options.fast_budget / max(1, sum(map(instruction_count, blocks)))
+    def _briefly(self, groups: Sequence[Sequence[Block]], config: Config) -> list[_Runs]:
+        """They share one budget, so their loops are cut alike."""
+        size = sum(instruction_count(block) for blocks in groups for block in blocks)
+        return [self._cut(blocks, 2 * self._options.fast_budget / max(1, size), config) for blocks in groups]
+
+    def _cut(self, blocks: Sequence[Block], share: float, config: Config) -> _Runs:
         runs = loops.short_runs(self._kernel, blocks, share, self._work) if share < 1 / 2 else None
         return _Runs(config, [runs.short, runs.long], runs.steps) if runs else _Runs(config, [blocks])
 

@@ -19,9 +19,9 @@ DATA = ("configs", "models", "traces")
 HOT = (
     "hardware/**/*.py",
     "plugins/*.py",
-    *(f"emulator/{name}.py" for name in ("affine", "operands", "register_file", "registers", "warps")),
-    *(f"emulator/{name}.py" for name in ("batch", "divergence", "plain_access", "semantics/shortcuts")),
-    *(f"emulator/{name}.py" for name in ("columns", "recorder", "vocabulary")),
+    *(f"emulator/{name}.py" for name in ("affine", "operands", "register_file", "registers", "warps", "batch")),
+    *(f"emulator/{name}.py" for name in ("divergence", "plain_access", "columns", "recorder", "vocabulary")),
+    *(f"emulator/semantics/{name}.py" for name in ("table", "shortcuts", "access", "floating", "tensor")),
     "trace/banks.py",
     "trace/block.py",
     "trace/lanes.py",

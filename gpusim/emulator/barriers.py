@@ -86,20 +86,21 @@ class ClusterBarrier:
         self._state = paths.state
         self._per_cluster = per_cluster
         self._arrivals = np.zeros(len(paths.pc), np.int64)
-        self._waits = np.zeros_like(self._arrivals)
+        self._waits = np.zeros(len(paths.pc), np.int64)
+        self._is_used = False
 
     def arrive(self, ids: Array) -> None:
         self._arrivals[ids] += 1
         self.release()
 
     def wait(self, ids: Array) -> None:
+        self._is_used = True
         self._waits[ids] += 1
         self._state[ids] = State.AT_CLUSTER_BARRIER
         self.release()
 
     def release(self) -> None:
-        waiting = self._state == State.AT_CLUSTER_BARRIER
-        if waiting.any():
+        if self._is_used and (waiting := self._state == State.AT_CLUSTER_BARRIER).any():
             arrivals = np.where(self._state == State.DONE, self._waits.max(), self._arrivals)
             complete = arrivals.reshape(-1, self._per_cluster).min(axis=1).repeat(self._per_cluster)
             self._state[waiting & (self._waits <= complete)] = State.READY

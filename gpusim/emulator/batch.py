@@ -67,7 +67,7 @@ class Batch:
             paths.state[paths.state == State.PARKED] = State.READY
         with _unattended():
             while True:
-                ready = paths.state == 0
+                ready = paths.state == State.READY
                 if self.program.blocks_wait:
                     ready &= ~self.program.is_signal.take(paths.pc, mode="clip")
                 if not self._turn(ready):
@@ -100,7 +100,7 @@ class Batch:
             for pc, first, count in zip(*np.unique(paths.pc[warps], True, False, True), strict=True):
                 others = f", like {count - 1} other warps" if count > 1 else ""
                 warp, place = int(warps[first]), self.program.place(pc - back)
-                cause = f" for {self.w.mbarriers.describe(warp)}" if state is State.AT_MBARRIER else ""
+                cause = f" for {self.w.mbarriers.describe(warp)}" if state == State.AT_MBARRIER else ""
                 lines.append(f"{self._thread(warp)} {verb} {place}{cause}{others}")
         return lines
 

@@ -4,7 +4,6 @@ A warp runs one path at a time. Paths split at branches and merge only where the
 WARPSYNC, as on the hardware. What a warp executes therefore does not depend on the other warps of its batch.
 """
 
-from enum import IntEnum
 from typing import Final, final
 
 import numpy as np
@@ -17,15 +16,17 @@ AT_WARPSYNC: Final = -1
 _BEFORE_BAR: Final = -2
 
 
-class State(IntEnum):
-    READY = 0
-    AT_BARRIER = 1
-    YIELDED = 2  # Runs again when no other warp of the batch can.
-    PARKED = 3  # Polls memory that has not changed.
-    DONE = 4
-    AT_MBARRIER = 5
-    AT_CLUSTER_BARRIER = 6
-    AT_WARPGROUP_MMA = 7  # Until the other warps of its group are.
+class State:
+    """No enum, as NumPy takes five times as long to compare an array with one."""
+
+    READY: Final = 0
+    AT_BARRIER: Final = 1
+    YIELDED: Final = 2  # Runs again when no other warp of the batch can.
+    PARKED: Final = 3  # Polls memory that has not changed.
+    DONE: Final = 4
+    AT_MBARRIER: Final = 5
+    AT_CLUSTER_BARRIER: Final = 6
+    AT_WARPGROUP_MMA: Final = 7  # Until the other warps of its group are.
 
 
 Path = tuple[int, int]  # An instruction's index, and a mask.

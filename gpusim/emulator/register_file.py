@@ -58,11 +58,21 @@ class Group:
     def __init__(self, ids: Array, total: int) -> None:
         self.ids, self.rows = ids, rows_of(ids)
         self.is_whole = len(ids) == total
+        self._positions: Array | None = None  # By warp of the batch.
         self._members = (1 << total) - 1
         if not self.is_whole:
             members = np.zeros(total, bool)
             members[self.rows] = True
             self._members = int.from_bytes(np.packbits(members, bitorder="little").data, "little")
+
+    def positions(self, ids: Array) -> Array:
+        """Of some of its warps."""
+        if isinstance(self.rows, slice):
+            return ids - self.rows.start if self.rows.start else ids
+        if self._positions is None:
+            self._positions = np.empty(self.ids.item(-1) + 1, np.intp)
+            self._positions[self.ids] = np.arange(len(self.ids))
+        return self._positions.take(ids)
 
     def holds(self, other: "Group") -> bool:
         return self._members & other._members == other._members
@@ -138,7 +148,7 @@ class RegisterFile:
     def of_members(self, number: int, ids: Array) -> Array:
         """By [warp, lane], for some of the group."""
         bits = np.broadcast_to(bits_of(self[number]), (len(self._group.ids), self._shape[2]))
-        return np.asarray(bits[self._group.ids.searchsorted(ids)])
+        return np.asarray(bits[self._group.positions(ids)])
 
     def _leave(self, number: int) -> None:
         left = [each for each in self._left.get(number, []) if not self._group.holds(each[0])]
@@ -162,8 +172,7 @@ class RegisterFile:
 
     def _positions_in(self, earlier: Group) -> Array:
         if earlier not in self._positions:
-            ids = self._group.ids
-            self._positions[earlier] = ids if earlier.is_whole else earlier.ids.searchsorted(ids)
+            self._positions[earlier] = earlier.positions(self._group.ids)
         return self._positions[earlier]
 
     def _write_out(self, number: int, left: list[tuple[Group, Value]]) -> None:

@@ -96,7 +96,7 @@ class Registers:
             self.ids, self.rows = self.group.ids, self.group.rows
             self._part: Array | None = None  # Their positions in the group, unless they are all of it.
         else:
-            self.ids, self.rows, self._part = ids, rows_of(ids), self.group.ids.searchsorted(ids)
+            self.ids, self.rows, self._part = ids, rows_of(ids), self.group.positions(ids)
         self.mask = mask
         self.full = full
         self._overwrites = full or alone

@@ -70,8 +70,11 @@ def _matrix(w: Warps, operand: Operand, kind: str, rows: int, columns: int) -> A
     key, words = (operand.number, kind, rows, columns), w.sources(operand, down * along)
     matrix: Array | None = w.recall(key, words)
     if matrix is None:
-        tiles = read_registers(w, operand, down * along).view(np.complex128).reshape(along, down, w.count, 8)
-        chunks = np.ascontiguousarray(tiles.transpose(2, 1, 3, 0))
+        chunks = np.empty((w.count, down, 8, along), np.complex128)  # Each is four lanes' words.
+        for index in range(down * along):
+            bits = spread(w.raw(operand, index), w.count)
+            bits = bits if bits.strides[1] == bits.itemsize else bits.copy()
+            chunks[:, index % down, :, index // down] = bits.view(np.complex128)
         matrix = decode_elements(chunks.view(np.uint32), kind).reshape(w.count, rows, columns)
         w.remember(key, words, matrix)
     return matrix

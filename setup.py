@@ -19,7 +19,10 @@ DATA = ("configs", "models", "traces")
 HOT = (
     "hardware/**/*.py",
     "plugins/*.py",
-    *(f"emulator/{name}.py" for name in ("affine", "operands", "register_file", "registers", "warps", "batch")),
+    *(
+        f"emulator/{name}.py"
+        for name in ("affine", "operands", "register_file", "registers", "warps", "batch")
+    ),
     *(f"emulator/{name}.py" for name in ("divergence", "plain_access", "columns", "recorder", "vocabulary")),
     *(f"emulator/semantics/{name}.py" for name in ("table", "shortcuts", "access", "floating", "tensor")),
     "trace/banks.py",

@@ -91,6 +91,8 @@ def multiply_add(w: Warps, op: Op) -> None:
         _multiply_wide(w, op)
     elif _is_zero(a) and not op.ins:
         w.write(dest, w.u32(c))
+    elif _is_zero(c) and not (op.ins or op.outs):
+        w.write(dest, w.u32(a) * w.u32(b))
     else:
         _add(w, op, [(w.raw(a) * w.u32(b), a), (w.raw(c), c)])
 

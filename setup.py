@@ -24,7 +24,7 @@ HOT = (
         for name in ("affine", "operands", "register_file", "registers", "warps", "batch")
     ),
     *(f"emulator/{name}.py" for name in ("divergence", "plain_access", "columns", "recorder", "vocabulary")),
-    *(f"emulator/semantics/{name}.py" for name in ("table", "shortcuts", "access", "floating", "tensor")),
+    *(f"emulator/semantics/{name}.py" for name in ("shortcuts", "access", "floating", "tensor")),
     "trace/banks.py",
     "trace/block.py",
     "trace/lanes.py",

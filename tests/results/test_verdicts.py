@@ -24,6 +24,7 @@ PROBLEMS = {
     "a ninth block": ("chain", {"grid": 9, "shared_bytes": 100_000}, {}, "a tail wave", "churn"),
     "one block": ("chain", {"grid": 1, "block": 1024}, {}, "too few blocks", "churn"),
     "one counter": ("one_counter", {"grid": 32}, {}, "atomics", "one_counter"),
+    "a counter and a block to spare": ("one_counter", {"grid": 9}, {}, "atomics", "one_counter"),
     "columns of a tile": ("conflicts", {"grid": 16}, {}, "bank conflicts", "conflicts"),
     "an indexed array": ("local_array", {"grid": 32}, {}, "spills to local memory", "local_array"),
     "large tiles": (
@@ -72,6 +73,11 @@ def test_the_evidence_has_the_figures_of_the_code():
     assert "stores touch 8.0 times the sectors" in run("strided stores").summary()
     assert "a tail wave of 1 after waves of 8" in run("a ninth block").summary()
     assert "limited by shared memory" in run("large tiles").summary()
+
+
+def test_atomics_that_outlast_the_blocks_are_no_tail_wave():
+    summary = run("a counter and a block to spare").summary()
+    assert "tail wave" not in summary
 
 
 def test_a_sound_kernel_has_no_other_findings():

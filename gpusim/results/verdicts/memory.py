@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from gpusim.isa.opcode import Action, Space
 from gpusim.results.records import InstructionRecord
 from gpusim.results.verdicts.code import excess_sectors, least_sectors
-from gpusim.results.verdicts.reading import ATOMICS, GLOBAL, LOADS, SATURATED, Finding, Reading
+from gpusim.results.verdicts.reading import ATOMICS, GLOBAL, LOADS, Finding, Reading
 
 _COMBINE = "Combine values within a warp or a block first, or spread them over more addresses."
 
 
 def atomics(kernel: Reading) -> Finding | None:
     """Warps need not wait for a reduction, so the stalls alone can miss these."""
-    at_l2 = kernel.accesses(GLOBAL, ATOMICS) + kernel.doing([Action.BULK_REDUCTION])
+    at_l2 = kernel.atomics_at_l2()
     everywhere = at_l2 + kernel.accesses([Space.SHARED], ATOMICS)
     if not everywhere:
         return None
-    busy, waiting = _atomic_load(kernel, at_l2), kernel.waiting_for(everywhere)
+    busy, waiting = kernel.atomic_share, kernel.waiting_for(everywhere)
     if busy >= max(0.3, waiting):
         fact = f"Atomics keep an L2 slice busy for about {min(busy, 1):.0%} of the time after the launch."
         return Finding("atomics", busy >= max(0.5, kernel.share), fact, _COMBINE, kernel.most_awaited(at_l2))
@@ -114,24 +114,3 @@ def bank_conflicts(kernel: Reading) -> Finding | None:
 
 def _least_sectors(accesses: Iterable[InstructionRecord]) -> float:
     return sum(map(least_sectors, accesses))
-
-
-def _atomic_load(kernel: Reading, instructions: list[InstructionRecord]) -> float:
-    """The share of its time that the busiest slice spends on atomics."""
-    counters = kernel.counters
-    sectors = counters["l2.atomic_sectors"]
-    if not sectors:
-        return 0
-    # No counter has the lanes that repeat an address, but each is a flit of the request crossbar. So is each
-    # sector, and at most one more goes with it.
-    flits = counters["crossbar.request_bytes"] / 32 - counters["l2.write_sectors"]
-    flits -= counters["l2.read_sectors"] / 4 * kernel.read_flits + sectors
-    lanes = sum(each.thread_instructions for each in instructions)
-    repeats = max(0, min(lanes, flits) - sectors)
-    clocks = sectors * kernel.l2.atomic_interval + repeats * kernel.l2.atomic_latency
-    on_one_slice = clocks / kernel.l2_clocks
-    if by_slice := kernel.by_unit("l2", "l2.atomic_sectors"):
-        return on_one_slice * max(by_slice.values()) / sectors
-    # Without single units: repeats that would just fill the kernel's time on one slice are taken to do so.
-    fills_one = repeats > sectors and SATURATED <= on_one_slice <= 1 / SATURATED
-    return on_one_slice if fills_one else on_one_slice / max(1, kernel.l2.slices)

@@ -67,10 +67,13 @@ class Reading:
             self.utilisation["fabric"] = self._fabric_traffic() / fabric_peak
         self.unit = max(self.utilisation, key=lambda unit: self.utilisation[unit] / _REACH.get(unit, 1))
         self.share = self.utilisation[self.unit]
-        self.is_saturated = self.share >= SATURATED
+        self.atomic_share = self._atomic_share()
+        self.is_saturated = max(self.share, self.atomic_share) >= SATURATED
         # Such kernels hide their waits with a few warps, one of whose lanes does the copying.
         self.is_pipelined = self.counters["tma.copies"] + self.counters["tensor.operand_wavefronts"] > 0
-        self.is_memory_bound = self.unit in MEMORY_UNITS if self.is_saturated else self.stall in MEMORY_STALLS
+        self.is_memory_bound = (
+            self.unit in MEMORY_UNITS if self.share >= SATURATED else self.stall in MEMORY_STALLS
+        )
 
     def by_unit(self, unit: str, counter: str) -> Counter[int]:
         """Empty for an estimate, and for a result that was saved without single units."""
@@ -91,6 +94,9 @@ class Reading:
             if each.thread_instructions and opcode(each).action in actions
         ]
 
+    def atomics_at_l2(self) -> list[InstructionRecord]:
+        return self.accesses(GLOBAL, ATOMICS) + self.doing([Action.BULK_REDUCTION])
+
     def waiting_for(self, instructions: Iterable[InstructionRecord]) -> float:
         """The share of all warp-cycles that these hold up."""
         return sum(self._waits[each.pc] for each in instructions) / max(1, self.record.warp_cycles)
@@ -105,6 +111,26 @@ class Reading:
         return (
             worst(instructions, count) if any(map(count, instructions)) else self.most_awaited(instructions)
         )
+
+    def _atomic_share(self) -> float:
+        """The share of its time that the busiest slice spends on atomics."""
+        counters = self.counters
+        sectors = counters["l2.atomic_sectors"]
+        if not sectors:
+            return 0
+        # No counter has the lanes that repeat an address, but each is a flit of the request crossbar. So is
+        # each sector, and at most one more goes with it.
+        flits = counters["crossbar.request_bytes"] / 32 - counters["l2.write_sectors"]
+        flits -= counters["l2.read_sectors"] / 4 * self.read_flits + sectors
+        lanes = sum(each.thread_instructions for each in self.atomics_at_l2())
+        repeats = max(0, min(lanes, flits) - sectors)
+        clocks = sectors * self.l2.atomic_interval + repeats * self.l2.atomic_latency
+        on_one_slice = clocks / self.l2_clocks
+        if by_slice := self.by_unit("l2", "l2.atomic_sectors"):
+            return on_one_slice * max(by_slice.values()) / sectors
+        # Without single units: repeats that would just fill one slice's time are taken to do so.
+        fills_one = repeats > sectors and SATURATED <= on_one_slice <= 1 / SATURATED
+        return on_one_slice if fills_one else on_one_slice / max(1, self.l2.slices)
 
     def _fabric_traffic(self) -> float:
         """In bytes. A read also sends a request of 32, at least one for each line."""

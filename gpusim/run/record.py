@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from operator import truediv
 
+import gpusim.hardware.topology  # noqa: F401 (its units declare the counters)
 from gpusim.errors import PluginError
 from gpusim.hardware.engine.counters import catalogue
 from gpusim.hardware.launch import Launch

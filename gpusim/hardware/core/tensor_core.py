@@ -13,7 +13,7 @@ from gpusim.hardware.engine.unit import Process, Unit
 
 _INSTRUCTIONS: Final = counter("tensor.instructions", "sm", "instructions", "MMA instructions.")
 _FMA: Final = counter(
-    "tensor.fma", "sm", "multiply-adds", "Their work, the zeros of sparse operands included."
+    "tensor.fma", "sm", "multiply-adds", "The MMAs' work, the zeros of sparse operands included."
 )
 _BUSY: Final = counter(
     "tensor.busy_cycles", "sm", "cycles", "Cycles in use, summed over tensor cores.", scale=1 << TICK_BITS

@@ -16,7 +16,9 @@ from gpusim.hardware.ledger import Ledger
 _PARCELS: Final = counter(
     "cluster.packets", "sm", "packets", "Sent to other SMs: accesses, replies and signals."
 )
-_BYTES: Final = counter("cluster.bytes", "sm", "bytes", "Their data, addresses and acknowledgements.")
+_BYTES: Final = counter(
+    "cluster.bytes", "sm", "bytes", "The data, addresses and acknowledgements of cluster.packets."
+)
 
 
 @mypyc_attr(acyclic=True)

@@ -21,13 +21,11 @@ from gpusim.isa.opcode import Space
 from gpusim.trace.block import OFFSET_MASK, RANK_SHIFT, Signal
 from gpusim.trace.lanes import Lanes
 
-_WAITS: Final = counter(
-    "shared.mbarrier_cycles", "sm", "cycles", "Warp-cycles of waiting for a phase to end."
+_WAITS: Final = counter("shared.mbarrier_cycles", "sm", "cycles", "Warp-cycles of waiting at an mbarrier.")
+_LATE: Final = counter(
+    "tma.wait_cycles", "sm", "cycles", "The part of shared.mbarrier_cycles that a copy's last bytes ended."
 )
-_LATE: Final = counter("tma.wait_cycles", "sm", "cycles", "The part of those that a copy's last bytes ended.")
-_REMOTE: Final = counter(
-    "cluster.sectors", "sm", "sectors", "Of other blocks' shared memory, that warps accessed."
-)
+_REMOTE: Final = counter("cluster.sectors", "sm", "sectors", "Accessed in other blocks' shared memory.")
 
 
 @final

@@ -24,8 +24,12 @@ from gpusim.trace.lanes import Lanes
 _SHARED: Final = counter(
     "shared.requests", "sm", "instructions", "Loads, stores and atomics with an active lane."
 )
-_SHARED_WAVEFRONTS: Final = PcCounter("shared.wavefronts", "wavefronts", "Their passes through the banks.")
-_CONFLICTS: Final = PcCounter("shared.bank_conflicts", "wavefronts", "Passes beyond what their width needs.")
+_SHARED_WAVEFRONTS: Final = PcCounter(
+    "shared.wavefronts", "wavefronts", "Passes through shared memory's banks."
+)
+_CONFLICTS: Final = PcCounter(
+    "shared.bank_conflicts", "wavefronts", "Passes beyond what an access's width needs."
+)
 
 
 @final

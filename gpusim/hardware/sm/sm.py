@@ -22,7 +22,7 @@ from gpusim.hardware.sm.member import Arrival, Delivery, Receipt
 from gpusim.hardware.sm.miss_queue import Miss
 
 _OPERANDS: Final = counter(
-    "tensor.operand_wavefronts", "sm", "wavefronts", "Of shared memory, that warpgroup MMAs read."
+    "tensor.operand_wavefronts", "sm", "wavefronts", "Warpgroup MMAs' reads of shared memory."
 )
 
 

@@ -26,7 +26,7 @@ _LOADED: Final = counter(
     "tma.load_bytes", "sm", "bytes", "Put into shared memory, with fill, and for each block of a multicast."
 )
 _STORED: Final = counter("tma.store_bytes", "sm", "bytes", "Taken from shared memory, reductions included.")
-_BUSY: Final = counter("tma.busy_cycles", "sm", "cycles", "Spent making addresses.", scale=ticks(1))
+_BUSY: Final = counter("tma.busy_cycles", "sm", "cycles", "Spent making a copy's addresses.", scale=ticks(1))
 
 _KINDS: Final = {
     Action.BULK_LOAD: READ,

@@ -25,8 +25,9 @@ __global__ void sample(Objects t, const cudaTextureObject_t* by_lane, float* out
   four = tex1Dfetch<float4>(t.bytes, 1);
   *out++ = four.y, *out++ = four.w;
   *out++ = tex1Dfetch<float4>(t.bytes, 2).x;
+  *out++ = tex2Dgather<float4>(by_lane[0], 2, 2).y;
 }
-const float EXPECTED[] = {12, 30, 17.25f, 2 + 77 / 256.f, 31, 16, 0, 3.5f, 296, 521, 301, 21, 22, 12, 11, 0.2f, 1, 0};
+const float EXPECTED[] = {12, 30, 17.25f, 2 + 77 / 256.f, 31, 16, 0, 3.5f, 296, 521, 301, 21, 22, 12, 11, 0.2f, 1, 0, 22};
 
 __global__ void negate(cudaSurfaceObject_t surface, float* out) {
   surf2Dwrite(-surf2Dread<float>(surface, 4 * threadIdx.x, threadIdx.y), surface, 4 * threadIdx.x, threadIdx.y);
@@ -109,7 +110,7 @@ int main() {
   sample<<<1, 32>>>(t, by_lane, out);
   OK(cudaDeviceSynchronize());
   int wrong = 0;
-  for (int i = 0; i < 18; ++i)
+  for (int i = 0; i < 19; ++i)
     if (!(fabs(out[i] - EXPECTED[i]) < 1e-5)) wrong += printf("fetch %d gives %f, not %f\n", i, out[i], EXPECTED[i]);
   EXPECT(!wrong && out[62] == 12 && out[63] == 12.25f);
 

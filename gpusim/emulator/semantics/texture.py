@@ -18,6 +18,7 @@ from gpusim.emulator.warps import Warps
 from gpusim.isa.opcode import Space
 
 _COORDINATES: Final = {"1D": 1, "2D": 2, "3D": 3, "CUBE": 3}
+_CHANNELS: Final = ("R", "G", "B", "A")  # A further B says that the handle is in a register.
 _SURFACES: Final = "D BA 1D 2D 3D 1D_ARRAY 2D_ARRAY U8 S8 U16 S16 64 128 STRONG WEAK CTA SM GPU SYS TRAP IGN"
 
 
@@ -125,9 +126,7 @@ def _read(
         texture.size[1] == 1 and len(coordinates) == 2 and texture.is_array
     ):  # tex1D is a 2D fetch from row 0.
         texture = replace(texture, edges=(texture.edges[0], Edge.CLAMP, Edge.CLAMP))
-    gathered = (
-        "RGBA".index(op.modifiers[-1] if op.modifiers[-1] in "RGBA" else "R") if op.name == "TLD4" else None
-    )
+    gathered = _CHANNELS.index(op.choice(_CHANNELS, "R")) if op.name == "TLD4" else None
     return texture.sample(data, coordinates, layers, gathered)
 
 

@@ -48,7 +48,7 @@ def read_in_order(
             scout = Scout(config)
             items = ahead.follow(_samples(batches, simulated, config, options, ahead, scout))
         else:
-            items = ahead.follow(_blocks_of([*simulated.values()]), come_in_batches=True)
+            items = ahead.follow(_blocks_of([*simulated.values()]), are_blocks=True)
         for batch in batches:
             if id(batch) not in simulated:
                 yield batch, None

@@ -85,7 +85,30 @@ def test_one_slow_batch_of_blocks_is_no_reason_to_fork(waits, forks, monkeypatch
             yield wait
 
     with ahead.Ahead(2) as reader:
-        assert [*reader.follow(items(), come_in_batches=True)] == waits
+        assert [*reader.follow(items(), are_blocks=True)] == waits
+        assert reader.is_forked == forks
+
+
+@pytest.mark.parametrize(("receiving", "forks"), [(0.1, True), (0.3, False)])
+def test_blocks_that_cost_as_much_to_receive_as_to_make_are_no_reason_to_fork(receiving, forks, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(ahead, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(ahead, "time", SimpleNamespace(thread_time=lambda: clock[0]))
+
+    def load(recent):
+        clock[0] += receiving * len(recent)
+
+    monkeypatch.setattr(
+        ahead, "pickle", SimpleNamespace(dumps=lambda items, _: items, loads=load, HIGHEST_PROTOCOL=5)
+    )
+
+    def items():
+        for number in range(40):
+            clock[0] += 0.3
+            yield number
+
+    with ahead.Ahead(2) as reader:
+        assert [*reader.follow(items(), are_blocks=True)] == [*range(40)]
         assert reader.is_forked == forks
 
 

@@ -1,7 +1,8 @@
 """An iterator that moves to another process, once it has proved slow enough to be worth one."""
 
-import math
+import pickle
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -9,6 +10,44 @@ from typing import Any
 from gpusim.run.parallel.cores import cores_for_forks
 
 PATIENCE_SECONDS = 0.2  # About ten times what a fork costs.
+_TRIED = 16  # Blocks. Those that travel together share their steps and lane patterns.
+
+
+class _Waits:
+    """The time that the items have taken."""
+
+    def __init__(self) -> None:
+        self.total = 0.0
+
+    def are_too_long(self, latest: float, item: object) -> bool:
+        self.total += latest
+        return self.total > PATIENCE_SECONDS
+
+
+class _BlockWaits(_Waits):
+    """One long wait proves nothing, as it may have made them all. Irregular ones cost as much to receive."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._forgives, self._count, self._next_trial = True, 0, PATIENCE_SECONDS
+        self._recent = deque[object](maxlen=_TRIED)
+
+    def are_too_long(self, latest: float, item: object) -> bool:
+        self._recent.append(item)
+        self._count += 1
+        if self._forgives and latest > PATIENCE_SECONDS:
+            self._forgives = False
+        else:
+            self.total += latest
+        if self.total <= self._next_trial:
+            return False
+        self._next_trial = 2 * self.total
+        return self.total - self._count * self._cost_of_receiving() > PATIENCE_SECONDS / 2
+
+    def _cost_of_receiving(self) -> float:
+        message, start = pickle.dumps(self._recent, pickle.HIGHEST_PROTOCOL), time.thread_time()
+        pickle.loads(message)
+        return (time.thread_time() - start) / len(self._recent)
 
 
 class Ahead(ExitStack):
@@ -23,25 +62,18 @@ class Ahead(ExitStack):
     def is_forked(self) -> bool:
         return self.cores > 1
 
-    def follow(self, items: Generator[Any, None, None], come_in_batches: bool = False) -> Iterator[Any]:
-        """If they do, one long wait proves nothing: it may have made them all."""
+    def follow(self, items: Generator[Any, None, None], are_blocks: bool = False) -> Iterator[Any]:
         self.enter_context(closing(items))  # Only after the fork has ended, as they share its open files.
-        return self._follow(items, come_in_batches)
+        return items if self._jobs == 1 else self._follow(items, _BlockWaits() if are_blocks else _Waits())
 
-    def _follow(self, items: Iterator[Any], forgives: bool) -> Iterator[Any]:
-        patience, asked = math.inf if self._jobs == 1 else PATIENCE_SECONDS, time.thread_time()
+    def _follow(self, items: Iterator[Any], waits: _Waits) -> Iterator[Any]:
+        asked = time.thread_time()
         for item in items:
-            waited = time.thread_time() - asked
-            if forgives and waited > PATIENCE_SECONDS:
-                forgives = False
-            else:
-                patience -= waited
-            if patience < 0:
-                patience = math.inf
-                if rest := self._hand_over(items):
-                    yield item
-                    yield from rest
-                    return
+            if waits.are_too_long(time.thread_time() - asked, item):
+                rest = self._hand_over(items) or items
+                yield item
+                yield from rest
+                return
             yield item
             asked = time.thread_time()
 

@@ -346,6 +346,15 @@ def test_an_extension_in_a_straight_line_never_passes_a_peak():
     )
 
 
+def test_contended_lines_are_found_however_their_touches_are_parted(monkeypatch):
+    atomics = [Line("RED.E.ADD.STRONG.GPU [R2], R4", at=HEAP + 128 * line) for line in range(3)]
+    run = workload(Handmade([[atomics * 4] * 4] * 1500))
+    (whole,) = gpusim.simulate(run, gpu(CHIP), mode="fast").records
+    monkeypatch.setattr("gpusim.run.fast.hot_spots._SORTED_AT_ONCE", 50)
+    assert gpusim.simulate(run, gpu(CHIP), mode="fast").records == [whole]
+    assert any("contend for atomics" in note for note in whole.notes)
+
+
 def test_extended_write_backs_stop_at_what_was_written():
     (run,) = both(streaming(4))[0]
     short, long = (

@@ -1,13 +1,16 @@
 """Traffic that gathers on a few L2 slices. Their bandwidth does not shrink with the chip."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpusim.config import Config
 from gpusim.hardware.memory.l2_contents import L2Contents
-from gpusim.run.fast.footprint import PIECE_BYTES, Footprint, Integers
+from gpusim.run.fast.footprint import PIECE_BYTES, Footprint, Integers, Table
 from gpusim.run.fast.reuse import Coverage
 
 _PROBES_A_SLICE = 32
+_SORTED_AT_ONCE = 1 << 19  # Touches. Sorting takes five times their room.
 
 
 def contended_cycles(
@@ -17,7 +20,8 @@ def contended_cycles(
     touches, least = footprint.uncached, max(2, min(wave, coverage.blocks) / 4)
     clocks = np.zeros((coverage.blocks // wave + 1, config.l2.slices))
     ends = np.searchsorted(touches["block"], wave * np.arange(1, len(clocks)))
-    for number, own in enumerate(np.split(touches, ends)):
+    waves = enumerate(np.split(touches, ends))
+    for number, own in ((number, part) for number, each in waves for part in _parts(each)):
         order = np.argsort(own["piece"], kind="stable")
         pieces, blocks, atomics = (own[name][order] for name in ("piece", "block", "is_atomic"))
         is_first = np.diff(pieces, prepend=-1) != 0
@@ -41,6 +45,13 @@ def imbalance(footprint: Footprint, l2: L2Contents, config: Config) -> float:
         return 1.0
     probes = np.random.default_rng(0).choice(runs, wanted)
     return float(np.bincount(_homes(probes * run >> 1, l2)).max() / _PROBES_A_SLICE)
+
+
+def _parts(touches: Table) -> Iterator[Table]:
+    """All touches of a piece are in the same one."""
+    count = min(255, len(touches) // _SORTED_AT_ONCE | 1)  # Odd, so that strides spread.
+    keys = np.remainder(touches["piece"], count, out=np.empty(len(touches), np.uint8), casting="unsafe")
+    return (touches.compress(keys == each) for each in range(count))
 
 
 def _homes(lines: Integers, l2: L2Contents) -> Integers:

@@ -1,7 +1,7 @@
 # interpreted: users' processes call it as they would SimPy's own.
 """The SimPy environment, which knows whose each process is."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import simpy
@@ -28,9 +28,7 @@ class Environment(simpy.Environment):
 
     def next_owner(self) -> Any:
         """That of the first process with an owner that is due to run."""
-        callbacks = (callback for *_, event in sorted(self._queue) for callback in event.callbacks)
-        owners = (getattr(getattr(callback, "__self__", None), "owner", None) for callback in callbacks)
-        return next((owner for owner in owners if owner is not None), None)
+        return next((owner for *_, event in sorted(self._queue) for owner in _owners_waiting(event)), None)
 
     def culprit(self) -> "OwnedProcess | None":
         """The process whose exception nothing has caught."""
@@ -43,6 +41,16 @@ class OwnedProcess(simpy.Process):
         self.owner = owner
         self.taken = getattr(env.active_process, "taken", None)  # What a port gave it last.
         self.callbacks.append(_note_failure)
+
+
+def _owners_waiting(event: simpy.Event) -> Iterator[object]:
+    """For the event, or for a condition such as `a & b` that it is part of."""
+    for callback in event.callbacks or ():
+        waiter = getattr(callback, "__self__", None)
+        if isinstance(waiter, OwnedProcess):
+            yield waiter.owner
+        elif isinstance(waiter, simpy.events.Condition) and waiter is not event:
+            yield from _owners_waiting(waiter)
 
 
 def _note_failure(process: Any) -> None:

@@ -90,7 +90,7 @@ def test_one_slow_batch_of_blocks_is_no_reason_to_fork(waits, forks, monkeypatch
 
 
 @pytest.mark.parametrize(("receiving", "forks"), [(0.1, True), (0.3, False)])
-def test_blocks_that_cost_as_much_to_receive_as_to_make_are_no_reason_to_fork(receiving, forks, monkeypatch):
+def test_blocks_that_cost_as_much_to_send_as_to_make_are_no_reason_to_fork(receiving, forks, monkeypatch):
     clock = [0]
     monkeypatch.setattr(ahead, "PATIENCE_SECONDS", 1)
     monkeypatch.setattr(ahead, "time", SimpleNamespace(thread_time=lambda: clock[0]))

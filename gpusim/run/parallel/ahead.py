@@ -25,28 +25,29 @@ class _Waits:
 
 
 class _BlockWaits(_Waits):
-    """One long wait proves nothing, as it may have made them all. Irregular ones cost as much to receive."""
+    """One long wait proves nothing, as it may have made them all. Irregular ones cost as much to send."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._forgives, self._count, self._next_trial = True, 0, PATIENCE_SECONDS
+        self._forgiven, self._count, self._next_trial = 0.0, 0, PATIENCE_SECONDS
         self._recent = deque[object](maxlen=_TRIED)
 
     def are_too_long(self, latest: float, item: object) -> bool:
         self._recent.append(item)
         self._count += 1
-        if self._forgives and latest > PATIENCE_SECONDS:
-            self._forgives = False
+        earlier = self._forgiven + self.total  # The latest wait may be for blocks that are yet to be counted.
+        if not self._forgiven and latest > PATIENCE_SECONDS:
+            self._forgiven = latest
         else:
             self.total += latest
         if self.total <= self._next_trial:
             return False
         self._next_trial = 2 * self.total
-        return self.total - self._count * self._cost_of_receiving() > PATIENCE_SECONDS / 2
+        return earlier - self._count * self._cost_of_sending() > PATIENCE_SECONDS / 2
 
-    def _cost_of_receiving(self) -> float:
-        message, start = pickle.dumps(self._recent, pickle.HIGHEST_PROTOCOL), time.thread_time()
-        pickle.loads(message)
+    def _cost_of_sending(self) -> float:
+        start = time.thread_time()
+        pickle.loads(pickle.dumps(self._recent, pickle.HIGHEST_PROTOCOL))
         return (time.thread_time() - start) / len(self._recent)
 
 
